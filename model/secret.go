@@ -23,3 +23,13 @@ type Variable struct {
 	Name  string
 	Value Secret
 }
+
+// IsVariableName reports whether a shell accepts name for a variable.
+func IsVariableName(name string) bool {
+	for i, r := range name {
+		if r != '_' && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9' || i == 0) {
+			return false
+		}
+	}
+	return name != ""
+}

@@ -30,6 +30,25 @@ type Definition struct {
 	Open func(Account) (Provider, error)
 	// Diagnose, for a provider on this machine, lists what stands in its way.
 	Diagnose func(context.Context, Account) []Obstacle
+	// Credential, when set, returns what decides which sandboxes the account can
+	// see, where that is more than its key and required fields: a saved login, an
+	// engine's address. Only a salted hash of it is stored.
+	Credential func(Account) model.Secret
+	// Login, when set, signs the user in and saves the login. It calls show once
+	// with what the user must do in a browser.
+	Login func(ctx context.Context, host Host, server string, show func(LoginPrompt)) (LoginResult, error)
+}
+
+// LoginPrompt is a code for the user to enter at an address.
+type LoginPrompt struct {
+	Code, URL string
+}
+
+// LoginResult says who signed in where, and which file holds the login.
+type LoginResult struct {
+	User   string `json:"user"`
+	Server string `json:"server"`
+	File   string `json:"file"`
 }
 
 // Obstacle is something that keeps a provider from working, or from working fully.

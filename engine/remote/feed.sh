@@ -1,0 +1,22 @@
+#!/bin/sh
+# Prints the parts of an upload, in order, as they arrive in the folder $1. A part
+# is named INDEX.SIZE.more or INDEX.SIZE.last, and is whole once it has that size.
+index=0
+idle=0
+while [ "$idle" -lt 30000 ]; do
+	for part in "$1/$index".*.more "$1/$index".*.last; do
+		size=${part%.*}
+		if [ -e "$part" ] && [ "$(stat -c %s "$part")" = "${size##*.}" ]; then
+			mv "$part" "$1/reading" && cat "$1/reading" || break 2
+			[ "${part##*.}" = more ] || break 2
+			index=$((index + 1))
+			idle=0
+			continue 2
+		fi
+	done
+	[ ! -e "$1/abandoned" ] || break
+	idle=$((idle + 1))
+	sleep 0.01
+done
+rm -rf "$1"
+find "${1%/*}" -mindepth 1 -maxdepth 1 -name '*.parts' -mmin +60 -exec rm -rf {} + 2>/dev/null

@@ -1,0 +1,109 @@
+package remote
+
+import (
+	"bufio"
+	"context"
+	_ "embed"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+
+	"golang.org/x/sync/errgroup"
+
+	"sandbar/model"
+)
+
+//go:embed feed.sh
+var feedScript string
+
+const (
+	// largestScript stays under the 128 KiB that Linux allows one argument.
+	largestScript = 120 << 10
+	// Parts start small, so that the script has work early, and grow with the
+	// upload, so that a large one takes few requests.
+	smallestPart, largestPart = 512 << 10, 4 << 20
+)
+
+// runWithInput streams the input, or else puts it in the script, or else uploads
+// it in parts while the script consumes them.
+func (b Box) runWithInput(ctx context.Context, script Script) error {
+	if script.Input == nil || b.Client.Capabilities.StreamsInput && b.direct(script) {
+		return b.execute(ctx, script)
+	}
+	room := b.inlineRoom(script.Text)
+	input := bufio.NewReaderSize(script.Input, room+1)
+	script.Input = nil
+	head, err := input.Peek(room + 1)
+	if errors.Is(err, io.EOF) {
+		script.Text = piped("printf %s "+model.Quote(base64.StdEncoding.EncodeToString(head))+" | base64 -d", script.Text)
+		return b.execute(ctx, script)
+	} else if err != nil {
+		return err
+	}
+
+	dir := b.newScratch() + ".parts"
+	// A script that ends before its input does must not wait for the feeder.
+	script.Text = piped(Call(feedScript, dir), "(\n"+script.Text+"\n)\ncode=$?\n"+
+		Call(`[ ! -d "$1" ] || touch "$1/abandoned" 2>/dev/null; exit "$code"`, dir))
+	script.Text = "mkdir -p " + model.Quote(dir) + " || exit\n" + script.Text
+	ctx, cancel := context.WithCancelCause(ctx)
+	uploaded := make(chan struct{})
+	go func() {
+		defer close(uploaded)
+		if err := b.uploadParts(ctx, dir, input); err != nil {
+			cancel(fmt.Errorf("upload: %w", err))
+		}
+	}()
+	if err = b.execute(ctx, script); err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+		b.tidy(ctx, Call(`touch "$1/abandoned"`, dir))
+	}
+	cancel(nil)
+	<-uploaded
+	return err
+}
+
+func piped(from, to string) string {
+	return "(\n" + from + "\n) | (\n" + to + "\n)"
+}
+
+// inlineRoom is how much input fits in one request beside the script, its
+// quoting and what is wrapped around it.
+func (b Box) inlineRoom(text string) int {
+	taken := len(model.Quote(text)) + len(spoolScript) + len(pollScript) + 1024
+	return max(0, within(b.Client.Capabilities.MaxScript, largestScript)-taken) / 4 * 3
+}
+
+func (b Box) uploadParts(ctx context.Context, dir string, input *bufio.Reader) error {
+	limit := within(b.Client.Capabilities.MaxWrite, largestPart)
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(4)
+	if limit < smallestPart {
+		group.SetLimit(16)
+	}
+	var readErr error
+	for index, sent, last := 0, 0, false; !last && ctx.Err() == nil; index++ {
+		part := make([]byte, min(limit, max(smallestPart, sent/32)))
+		n, err := io.ReadFull(input, part)
+		if err == nil {
+			_, err = input.Peek(1)
+		}
+		last = errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+		if err != nil && !last {
+			readErr = err
+			break
+		}
+		sent += n
+		name := fmt.Sprintf("%s/%d.%d.more", dir, index, n)
+		if last {
+			name = fmt.Sprintf("%s/%d.%d.last", dir, index, n)
+		}
+		group.Go(func() error { return b.writeFile(ctx, name, part[:n]) })
+	}
+	return errors.Join(readErr, group.Wait())
+}
+
+func (b Box) writeFile(ctx context.Context, path string, content []byte) error {
+	return b.recovering(ctx, func() error { return b.Client.WriteFile(ctx, b.ID, path, content) })
+}

@@ -1,0 +1,43 @@
+package model
+
+// Origin says what made a sandbox.
+type Origin string
+
+// The origins of a sandbox. One that sandbar did not make has none.
+const (
+	FromElsewhere Origin = ""
+	FromCreate    Origin = "create"
+	FromRun       Origin = "run"
+	FromPanel     Origin = "panel"
+	FromMCP       Origin = "mcp"
+	FromAgent     Origin = "agent"
+)
+
+// Note is what only sandbar knows of a sandbox.
+type Note struct {
+	Origin Origin `json:"origin,omitzero"`
+	// Deadline is when the sandbox should end, where its provider will not end it.
+	Deadline Time `json:"deadline,omitzero"`
+	// PausesAtDeadline means that the provider keeps the sandbox past its deadline.
+	PausesAtDeadline bool `json:"pausesAtDeadline,omitzero"`
+	// KeyFingerprint is a salted hash of a key that is known to see the sandbox.
+	KeyFingerprint string `json:"keyFingerprint,omitzero"`
+	// Settings are those resolved when the sandbox was made.
+	Settings *Settings `json:"settings,omitzero"`
+	// StartedFrom is the id of the snapshot that the sandbox was made from.
+	StartedFrom string   `json:"startedFrom,omitzero"`
+	Observed    Observed `json:"observed,omitzero"`
+}
+
+// Observed is what a provider last said of a sandbox that its record has no
+// field for.
+type Observed struct {
+	Agent     bool    `json:"agent,omitzero"`
+	Broken    bool    `json:"broken,omitzero"`
+	Archived  bool    `json:"archived,omitzero"`
+	Detail    string  `json:"detail,omitzero"`
+	CPUCores  float64 `json:"cpuCores,omitzero"`
+	MemoryMiB int     `json:"memoryMib,omitzero"`
+	// HourlyUSD is the list price, or 0 when it is unknown.
+	HourlyUSD float64 `json:"hourlyUsd,omitzero"`
+}

@@ -1,0 +1,55 @@
+package records
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"sandbar/model"
+)
+
+func (s *Store) manifestDir() string { return filepath.Join(s.dir, "snapshots") }
+
+// manifestName has no root part for manifests of Gitterm's early builds.
+func manifestName(id, root string) string {
+	name := strings.Map(func(r rune) rune {
+		if r == '.' || r == '-' || Sanitize(string(r)) != string(r) {
+			return -1
+		}
+		return r
+	}, id)
+	if root != "" {
+		name += "-" + model.HashText(root)[:16]
+	}
+	return name + recordSuffix
+}
+
+// SaveManifest stores a manifest where Gitterm looks for it.
+func (s *Store) SaveManifest(manifest *model.Manifest) error {
+	data, err := json.Marshal(manifest, jsontext.AllowInvalidUTF8(true))
+	if err == nil {
+		err = WriteFile(filepath.Join(s.manifestDir(), manifestName(manifest.ID, manifest.Root)), data)
+	}
+	if err != nil {
+		return fmt.Errorf("save the manifest: %w", err)
+	}
+	return nil
+}
+
+// LoadManifest reads the manifest of a snapshot of the checkout at root.
+func (s *Store) LoadManifest(id, root string) (*model.Manifest, error) {
+	path := filepath.Join(s.manifestDir(), manifestName(id, root))
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("read the manifest of %s: %w", id, err)
+	}
+	var manifest model.Manifest
+	if err := Decode(data, &manifest); err != nil {
+		return nil, &CorruptError{Path: path, Err: err}
+	}
+	return &manifest, nil
+}
