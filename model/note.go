@@ -16,6 +16,8 @@ const (
 // Note is what only sandbar knows of a sandbox.
 type Note struct {
 	Origin Origin `json:"origin,omitzero"`
+	// Token is the mark that the sandbox was created with.
+	Token string `json:"token,omitzero"`
 	// Deadline is when the sandbox should end, where its provider will not end it.
 	Deadline Time `json:"deadline,omitzero"`
 	// PausesAtDeadline means that the provider keeps the sandbox past its deadline.

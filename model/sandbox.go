@@ -110,3 +110,13 @@ func (s *Sandbox) RunningJobs() int {
 	}
 	return n
 }
+
+// LoseRunningJobs marks the running jobs as lost, for when their processes are
+// gone and their results can no longer be read.
+func (s *Sandbox) LoseRunningJobs() {
+	for i := range s.Jobs {
+		if s.Jobs[i].Status == JobRunning {
+			s.Jobs[i].Status = JobLost
+		}
+	}
+}

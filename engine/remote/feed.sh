@@ -7,7 +7,8 @@ while [ "$idle" -lt 30000 ]; do
 	for part in "$1/$index".*.more "$1/$index".*.last; do
 		size=${part%.*}
 		if [ -e "$part" ] && [ "$(stat -c %s "$part")" = "${size##*.}" ]; then
-			mv "$part" "$1/reading" && cat "$1/reading" || break 2
+			mv "$part" "$1/reading" || break 2
+			cat "$1/reading" || break 2
 			[ "${part##*.}" = more ] || break 2
 			index=$((index + 1))
 			idle=0

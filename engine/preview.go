@@ -1,0 +1,4 @@
+package engine
+
+// previewState holds the proxies that this process serves.
+type previewState struct{}
