@@ -1,0 +1,9 @@
+package local
+
+import (
+	"context"
+
+	"sandbar/providers"
+)
+
+func diagnose(context.Context, providers.Account) []providers.Obstacle { return nil }
