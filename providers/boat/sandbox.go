@@ -1,0 +1,92 @@
+package boat
+
+import (
+	"cmp"
+	"time"
+
+	"sandbar/model"
+	"sandbar/providers"
+)
+
+type size struct {
+	name      string
+	resources providers.Resources
+	hourlyUSD float64
+}
+
+// sizes is in ascending order.
+var sizes = []size{
+	{"small", providers.Resources{CPUCores: 2, MemoryMiB: 4 << 10}, 0.018},
+	{"default", providers.Resources{CPUCores: 4, MemoryMiB: 8 << 10}, 0.036},
+	{"large", providers.Resources{CPUCores: 8, MemoryMiB: 16 << 10}, 0.072},
+}
+
+// sizeFor returns the smallest size that has the resources.
+func sizeFor(want providers.Resources) (string, error) {
+	for _, s := range sizes {
+		if want.CPUCores <= s.resources.CPUCores && want.MemoryMiB <= s.resources.MemoryMiB {
+			return s.name, nil
+		}
+	}
+	return "", providers.Errorf(providers.ErrRefused, "the largest Boat sandbox has 8 vCPUs and 16 GiB of memory")
+}
+
+type sandbox struct {
+	ID            string     `json:"id"`
+	Name          string     `json:"name"`
+	State         string     `json:"state"`
+	Error         string     `json:"error"`
+	Type          string     `json:"type"`
+	Access        string     `json:"access"`
+	CreatedAt     model.Time `json:"createdAt"`
+	ArchiveAfter  model.Time `json:"archiveAfter"`
+	StoppedAt     model.Time `json:"stoppedAt"`
+	DataExpiredAt model.Time `json:"dataExpiredAt"`
+}
+
+// cancelled is the state of a create that Boat gave up. Nothing is left of it.
+const cancelled = "cancelled"
+
+// describe reports whether the sandbox is the account's, and remembers it if so.
+func (a *adapter) describe(s sandbox) (providers.Info, bool) {
+	info := providers.Info{ID: s.ID, State: model.Pending, CreatedAt: s.CreatedAt.Time, ExpiresAt: s.ArchiveAfter.Time}
+	// A teammate's sandbox is listed too, and their account may have our name.
+	if !providers.DescribeName(a.account, s.Name, &info) || cmp.Or(s.Access, "owner") != "owner" {
+		a.seen.Forget(s.ID)
+		return providers.Info{}, false
+	}
+	for _, known := range sizes {
+		if known.name == s.Type {
+			info.Resources, info.HourlyUSD = known.resources, known.hourlyUSD
+		}
+	}
+	switch s.State {
+	case "init", "provisioning", "provisioned", "cloning":
+	case "ready", "idle", "running":
+		info.State = model.Running
+	case "archiving":
+		info.Detail = "pausing"
+	case "archived":
+		if s.DataExpiredAt.IsZero() {
+			info.State, info.Archived = model.Paused, s.stoppedAtDeadline()
+		} else {
+			info.Broken, info.Detail = true, "archived, and Boat has erased its files"
+		}
+	case "error":
+		info.Broken, info.Detail = true, a.api.Scrub(cmp.Or(s.Error, "failed"))
+	default:
+		info.Detail = a.api.Scrub(s.State)
+	}
+	a.seen.Put(s.ID, info)
+	return info, true
+}
+
+// stoppedAtDeadline tells an expiry from a pause that someone asked for. In
+// doubt it is a pause, since cleanup destroys what has expired.
+func (s sandbox) stoppedAtDeadline() bool {
+	stopped := s.StoppedAt.Time
+	if stopped.IsZero() {
+		stopped = time.Now()
+	}
+	return !s.ArchiveAfter.IsZero() && !stopped.Before(s.ArchiveAfter.Time)
+}
