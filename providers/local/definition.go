@@ -50,11 +50,13 @@ var Definition = providers.Definition{
 	Diagnose:     diagnose,
 }
 
+type accountFields struct {
+	Network   string `json:"network"`
+	HostPorts []int  `json:"hostPorts"`
+}
+
 func open(account providers.Account) (providers.Provider, error) {
-	var fields struct {
-		Network   string `json:"network"`
-		HostPorts []int  `json:"hostPorts"`
-	}
+	var fields accountFields
 	if err := providers.Decode(account, &fields); err != nil {
 		return nil, err
 	}
@@ -88,6 +90,9 @@ type Options struct {
 func (o Options) validate() error {
 	if !slices.Contains(networks, o.Network) {
 		return fmt.Errorf("network is %q; use public, private or none", o.Network)
+	}
+	if len(o.HostPorts) >= maxFiles {
+		return fmt.Errorf("hostPorts holds %d ports; the limit is %d", len(o.HostPorts), maxFiles-1)
 	}
 	for _, port := range o.HostPorts {
 		if port < 1 || port > 65535 {

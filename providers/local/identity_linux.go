@@ -32,7 +32,7 @@ func isolation() (*syscall.SysProcAttr, int) {
 	}
 	attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: ordinaryUID, HostID: os.Geteuid(), Size: 1}}
 	attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: ordinaryUID, HostID: os.Getegid(), Size: 1}}
-	attributes.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_SETPCAP}
+	attributes.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_SETPCAP}
 	return attributes, ordinaryUID
 }
 

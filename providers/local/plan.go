@@ -64,7 +64,7 @@ func (p *Provider) plan(id string, spec providers.Spec) plan {
 	shared, hidden := arrange(shared, private)
 
 	visible := func(path string) bool { return withinAny(path, shared) }
-	search := []string{p.options.Home + "/.local/bin"}
+	search := []string{p.options.Home + "/.local/bin", p.options.Home + "/go/bin", p.options.Home + "/.cargo/bin"}
 	for _, dir := range filepath.SplitList(host.Getenv("PATH") + ":" + systemPath) {
 		if !visible(dir) {
 			dir = resolve(dir)
@@ -79,7 +79,9 @@ func (p *Provider) plan(id string, spec providers.Spec) plan {
 		}
 	}
 	env = append(env, "PATH="+strings.Join(search, ":"), "HOME="+p.options.Home,
-		"USER="+userName, "LOGNAME="+userName, "SHELL="+loginShell(), "LANG=C.UTF-8")
+		"USER="+userName, "LOGNAME="+userName, "SHELL="+loginShell(), "LANG=C.UTF-8",
+		// The toolchain's own folder is read-only, so `npm install -g` goes here.
+		"NPM_CONFIG_PREFIX="+p.options.Home+"/.local")
 	return plan{
 		Hostname: "sandbar-" + id, Home: p.options.Home, Shared: shared, Hidden: hidden, Env: env,
 		Network: p.options.Network, HostPorts: p.options.HostPorts,

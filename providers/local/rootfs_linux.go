@@ -38,7 +38,7 @@ func buildRoot(p plan) error {
 	if err != nil {
 		return err
 	}
-	if err := switchRoot(p.Folder.path(filesDir, "root")); err != nil {
+	if err := switchRoot(p.Folder.path(filesDir, "root"), p.UID); err != nil {
 		return err
 	}
 	slices.SortStableFunc(grafts, func(a, b graft) int { return cmp.Compare(a.path, b.path) })
@@ -147,7 +147,7 @@ func makeMountPoint(p plan, path string, isDir bool) error {
 }
 
 // switchRoot moves to an empty root that holds only the kernel's own file systems.
-func switchRoot(root string) error {
+func switchRoot(root string, uid int) error {
 	const plain = unix.MS_NOSUID | unix.MS_NODEV
 	for _, m := range []struct {
 		kind, path string
@@ -168,16 +168,8 @@ func switchRoot(root string) error {
 			return fmt.Errorf("mount %s: %w", m.kind, err)
 		}
 	}
-	// These obey the host's root user even without capabilities.
-	for _, name := range []string{"sys", "sysrq-trigger", "irq", "bus"} {
-		path := root + "/proc/" + name
-		g, err := detach(path, path, readOnly)
-		if err == nil {
-			err = g.attach(plan{})
-		}
-		if err != nil && !missing(err) {
-			return err
-		}
+	if err := shieldKernel(root+"/proc", uid); err != nil {
+		return err
 	}
 	if err := os.Chdir(root); err != nil {
 		return err
@@ -191,6 +183,26 @@ func switchRoot(root string) error {
 	return os.Chdir("/")
 }
 
+// shieldKernel matters when scripts have to run as the host's root, because no
+// other user is mapped: parts of /proc obey that user even without capabilities.
+func shieldKernel(proc string, uid int) error {
+	var owner unix.Stat_t
+	if err := unix.Stat(proc+"/version", &owner); err != nil || int(owner.Uid) != uid {
+		return err
+	}
+	for _, name := range []string{"sys", "sysrq-trigger", "irq", "bus"} {
+		path := filepath.Join(proc, name)
+		g, err := detach(path, path, readOnly)
+		if err == nil {
+			err = g.attach(plan{})
+		}
+		if err != nil && !missing(err) {
+			return err
+		}
+	}
+	return nil
+}
+
 // furnish writes the files that describe the sandbox to its programs.
 func furnish(p plan) error {
 	if err := os.MkdirAll("/etc", 0o755); err != nil {
@@ -202,7 +214,7 @@ func furnish(p plan) error {
 		"group":         fmt.Sprintf("root:x:0:\n%s:x:%d:\nnogroup:x:65534:\n", userName, p.UID),
 		"hostname":      p.Hostname + "\n",
 		"hosts":         "127.0.0.1 localhost " + p.Hostname + "\n::1 localhost ip6-localhost\n",
-		"resolv.conf":   "nameserver " + resolverAddress + "\n",
+		"resolv.conf":   resolverConfig(),
 		"nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
 		"profile":       `[ -z "$BASH" ] || PS1="\u@\h:\w\$ "` + "\n",
 	} {

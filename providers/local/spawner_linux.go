@@ -44,7 +44,14 @@ func newSpawner(p plan) (*spawner, error) {
 // capability, and cuts it off from the user's kernel keyring.
 func confineThread() error {
 	_, _ = unix.KeyctlInt(unix.KEYCTL_JOIN_SESSION_KEYRING, 0, 0, 0, 0)
-	if err := unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0); err != nil {
+	// With nothing inheritable, the ambient set empties too.
+	header, sets := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, [2]unix.CapUserData{}
+	err := unix.Capget(&header, &sets[0])
+	if err == nil {
+		sets[0].Inheritable, sets[1].Inheritable = 0, 0
+		err = unix.Capset(&header, &sets[0])
+	}
+	if err != nil {
 		return fmt.Errorf("drop capabilities: %w", err)
 	}
 	// The kernel refuses the first number past its last capability.

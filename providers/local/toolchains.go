@@ -32,7 +32,7 @@ var toolchains = []toolchain{
 	{variable: "DENO_INSTALL", root: ".deno", parts: "bin/deno"},
 	{variable: "PYENV_ROOT", root: ".pyenv", parts: shimParts, export: true},
 	{variable: "RBENV_ROOT", root: ".rbenv", parts: shimParts, export: true},
-	{variable: "RUSTUP_HOME", root: ".rustup", parts: "toolchains settings.toml", export: true},
+	{variable: "RUSTUP_HOME", root: ".rustup", parts: "toolchains settings.toml update-hashes downloads tmp", export: true},
 	{variable: "CARGO_HOME", root: ".cargo", parts: "bin"},
 	{variable: "MISE_DATA_DIR", root: ".local/share/mise", parts: "installs shims plugins", export: true},
 	{variable: "ASDF_DATA_DIR", root: ".asdf", parts: "bin lib libexec installs shims plugins", export: true},
