@@ -136,3 +136,12 @@ func (a *account) chargedTo() string {
 	}
 	return "your " + a.Definition.Title + " account"
 }
+
+// AccountNames lists the accounts that can be chosen here, without opening any.
+func (e *Engine) AccountNames() []string {
+	cfg, err := config.Load(e.sources())
+	if err != nil {
+		return nil
+	}
+	return cfg.AccountNames()
+}

@@ -34,3 +34,8 @@ func (e *Engine) approvePublic(ctx context.Context, cfg *config.Config, acct *ac
 		Details:   []approval.Detail{{Label: "Warning", Value: "anyone who has a preview's address can open it, with no login"}},
 	})
 }
+
+// Inbox holds the requests of callers that cannot ask anyone themselves.
+func (e *Engine) Inbox() approval.Inbox {
+	return approval.Inbox(filepath.Join(e.paths.State, "inbox"))
+}

@@ -51,6 +51,7 @@ func (e *Engine) Refresh(ctx context.Context, scope Scope) (Refreshed, error) {
 		})
 	}
 	wg.Wait()
+	e.pruneOccasionally()
 	refreshed.Accounts = append(refreshed.Accounts, survey.unreachable...)
 	return refreshed, ctx.Err()
 }

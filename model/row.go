@@ -63,10 +63,15 @@ func (r Row) Standing(now time.Time) string {
 
 // Detail is the second line of Gitterm's sidebar, uncut and not yet Printable.
 func (r Row) Detail(now time.Time) string {
-	var parts []string
 	if standing := r.Standing(now); standing != string(Running) {
-		parts = append(parts, standing)
+		return standing + " · " + r.Activity()
 	}
+	return r.Activity()
+}
+
+// Activity is Detail without the state.
+func (r Row) Activity() string {
+	var parts []string
 	if n := r.RunningJobs(); n > 0 && r.State == Running {
 		parts = append(parts, strconv.Itoa(n)+" running")
 	}

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"strconv"
 	"strings"
 	"unicode"
 )
@@ -31,4 +32,29 @@ func PrintableLines(text string) string {
 		lines[i] = Printable(line)
 	}
 	return strings.Join(lines, "\n")
+}
+
+// Count words a number of things: "1 file", "2 sandboxes".
+func Count(n int, noun string) string {
+	switch {
+	case n == 1:
+	case strings.HasSuffix(noun, "x"):
+		noun += "es"
+	default:
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
+
+// Estimate words a cost that is only estimated. Unknown is not zero.
+func Estimate(usd float64, known bool) string {
+	switch {
+	case !known:
+		return "unknown"
+	case usd == 0:
+		return "free"
+	case usd < 0.01:
+		return "under $0.01"
+	}
+	return "about $" + strconv.FormatFloat(usd, 'f', 2, 64)
 }

@@ -1,6 +1,9 @@
 package providers
 
-import "time"
+import (
+	"path"
+	"time"
+)
 
 // Capabilities declares what an account's provider can do, and within which
 // limits. It is known without asking the provider. A zero limit means none.
@@ -49,6 +52,9 @@ type Capabilities struct {
 	// Destroy. Refreshes that nobody asked for use a small share of it.
 	LifecycleCallsPerHour int
 }
+
+// Project is the folder that receives the working tree.
+func (c Capabilities) Project() string { return path.Join(c.Home, "project") }
 
 // Expiry is what a provider does with a sandbox at its deadline.
 type Expiry string

@@ -1,10 +1,13 @@
 package records
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -52,4 +55,31 @@ func (s *Store) LoadManifest(id, root string) (*model.Manifest, error) {
 		return nil, &CorruptError{Path: path, Err: err}
 	}
 	return &manifest, nil
+}
+
+// PruneManifests deletes the manifests older than age that none of the records
+// refers to, by its last sync or by a job.
+func (s *Store) PruneManifests(sandboxes []*model.Sandbox, age time.Duration) error {
+	used := map[string]bool{}
+	for _, sandbox := range sandboxes {
+		if sandbox.Snapshot != nil {
+			used[manifestName(sandbox.Snapshot.ID, sandbox.Snapshot.Root)] = true
+		}
+		for _, job := range sandbox.Jobs {
+			used[manifestName(string(job.SnapshotID), string(job.SnapshotRoot))] = true
+		}
+	}
+	entries, err := os.ReadDir(s.manifestDir())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		if used[entry.Name()] || !strings.HasPrefix(entry.Name(), "snap_") {
+			continue
+		}
+		if info, statErr := entry.Info(); statErr == nil && time.Since(info.ModTime()) > age {
+			err = errors.Join(err, removeFile(filepath.Join(s.manifestDir(), entry.Name())))
+		}
+	}
+	return err
 }

@@ -30,7 +30,7 @@ type Box struct {
 func (b Box) Home() string { return b.Client.Capabilities.Home }
 
 // Project is the folder that receives the working tree.
-func (b Box) Project() string { return path.Join(b.Home(), "project") }
+func (b Box) Project() string { return b.Client.Capabilities.Project() }
 
 // Resolve returns the absolute form of a path that may be relative to Project.
 func (b Box) Resolve(name string) string {
