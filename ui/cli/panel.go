@@ -9,11 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"sandbar/engine"
-	"sandbar/ui/dashboard"
 )
 
 func (a *app) panelCommand() *cobra.Command {
-	var options dashboard.Options
+	var options struct{ All, Sidebar bool }
 	cmd := &cobra.Command{
 		Use:   "sandbar",
 		Short: "A terminal dashboard for development sandboxes",
@@ -33,8 +32,7 @@ func (a *app) panelCommand() *cobra.Command {
 			if !isTerminal(a.Stdin) || !isTerminal(a.Stdout) {
 				return errors.New("the panel needs a terminal; in a script use `sandbar list`, `sandbar run` or another verb from `sandbar --help`")
 			}
-			options.Account = a.account
-			return dashboard.Run(ctx, eng, options)
+			return errors.ErrUnsupported
 		}),
 	}
 	cmd.Flags().BoolVar(&options.All, "all", false, "show the sandboxes of every project")
