@@ -43,7 +43,6 @@ func capabilities(providers.Account) providers.Capabilities {
 		Pause:            providers.PauseKeepsFiles,
 		Snapshots:        providers.SnapshotsPause,
 		Extends:          true,
-		Resources:        true,
 		Previews:         providers.PreviewsPrivate,
 		StreamsOutput:    true,
 		TextOutput:       true,

@@ -39,11 +39,6 @@ func (a *adapter) Create(ctx context.Context, spec providers.Spec) (info provide
 		Name: spec.OwnedName(a.account), Type: a.Size, From: cmp.Or(spec.Snapshot, a.Snapshot),
 		TTLSeconds: seconds(spec.Lifetime), NoEnv: true, Monitoring: new(false),
 	}
-	if spec.Resources != (providers.Resources{}) {
-		if body.Type, err = sizeFor(spec.Resources); err != nil {
-			return info, err
-		}
-	}
 	reply, err := wire.Send[sandboxReply](ctx, a.api, wire.Request{
 		Method: http.MethodPost, Path: "/sandboxes", Header: http.Header{"Idempotency-Key": {"sandbar-" + spec.Token}},
 	}, body)

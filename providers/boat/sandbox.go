@@ -8,27 +8,11 @@ import (
 	"sandbar/providers"
 )
 
-type size struct {
-	name      string
-	resources providers.Resources
-	hourlyUSD float64
-}
-
-// sizes is in ascending order.
-var sizes = []size{
-	{"small", providers.Resources{CPUCores: 2, MemoryMiB: 4 << 10}, 0.018},
-	{"default", providers.Resources{CPUCores: 4, MemoryMiB: 8 << 10}, 0.036},
-	{"large", providers.Resources{CPUCores: 8, MemoryMiB: 16 << 10}, 0.072},
-}
-
-// sizeFor returns the smallest size that has the resources.
-func sizeFor(want providers.Resources) (string, error) {
-	for _, s := range sizes {
-		if want.CPUCores <= s.resources.CPUCores && want.MemoryMiB <= s.resources.MemoryMiB {
-			return s.name, nil
-		}
-	}
-	return "", providers.Errorf(providers.ErrRefused, "the largest Boat sandbox has 8 vCPUs and 16 GiB of memory")
+// machine returns a size's resources and list price, or zeros for an unknown one.
+func machine(size string) (providers.Resources, float64) {
+	const usdPerCoreHour = 0.009
+	cores := map[string]int{"small": 2, "default": 4, "large": 8}[size]
+	return providers.Resources{CPUCores: float64(cores), MemoryMiB: cores * 2048}, float64(cores) * usdPerCoreHour
 }
 
 type sandbox struct {
@@ -55,11 +39,7 @@ func (a *adapter) describe(s sandbox) (providers.Info, bool) {
 		a.seen.Forget(s.ID)
 		return providers.Info{}, false
 	}
-	for _, known := range sizes {
-		if known.name == s.Type {
-			info.Resources, info.HourlyUSD = known.resources, known.hourlyUSD
-		}
-	}
+	info.Resources, info.HourlyUSD = machine(s.Type)
 	switch s.State {
 	case "init", "provisioning", "provisioned", "cloning":
 	case "ready", "idle", "running":
