@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"strconv"
+	"time"
 
 	"sandbar/model"
 	"sandbar/providers"
@@ -36,12 +37,19 @@ func (p *Provider) begin(ctx context.Context, id string, r request, files ...*os
 	if err != nil {
 		return nil, lost(ctx, f, err)
 	}
-	c := &call{conn: conn, folder: f, stop: context.AfterFunc(ctx, func() { conn.Close() })}
+	c := &call{conn: conn, folder: f, stop: context.AfterFunc(ctx, func() { withdraw(conn) })}
 	if err := send(conn, r, files...); err != nil {
 		c.close()
 		return nil, lost(ctx, f, err)
 	}
 	return c, nil
+}
+
+// withdraw still waits briefly for the answer, so that a script is dead before
+// its input is closed and cannot take a cut stream for a whole one.
+func withdraw(conn *net.UnixConn) {
+	_ = conn.CloseWrite()
+	_ = conn.SetDeadline(time.Now().Add(2 * time.Second))
 }
 
 func (c *call) close() {
@@ -52,8 +60,9 @@ func (c *call) close() {
 func (c *call) await(ctx context.Context) (reply, []*os.File, error) {
 	answer, files, err := receive[reply](c.conn)
 	switch {
-	case err != nil:
-		return answer, nil, lost(ctx, c.folder, err)
+	case err != nil || ctx.Err() != nil:
+		closeAll(files)
+		return reply{}, nil, lost(ctx, c.folder, err)
 	case answer.Errno != 0:
 		return answer, nil, fmt.Errorf("%s: %w", answer.Failure, answer.Errno)
 	case answer.Failure != "":
