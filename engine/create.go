@@ -107,6 +107,7 @@ func (e *Engine) planCreate(ctx context.Context, options CreateOptions) (*create
 			PublicPreviews: public,
 			Ports:          settings.Ports(),
 			Snapshot:       snapshot,
+			Checkout:       e.checkout.Root,
 			Resources:      providers.Resources{CPUCores: settings.CPUCores, MemoryMiB: settings.MemoryMiB},
 			Progress:       func(step string) { e.step("%s", step) },
 		},

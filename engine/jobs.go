@@ -55,7 +55,9 @@ func (e *Engine) Exec(ctx context.Context, ref model.Ref, options ExecOptions) (
 }
 
 // FindJob resolves a job's id, or a unique prefix of one. For "" it takes the latest.
-func FindJob(row model.Row, query string) (model.Job, error) { return model.Job{}, errors.ErrUnsupported }
+func FindJob(row model.Row, query string) (model.Job, error) {
+	return model.Job{}, errors.ErrUnsupported
+}
 
 // FollowJob writes a job's log to w from an offset until the job ends. With a nil
 // w it only keeps the copy at JobLogPath filled.

@@ -28,6 +28,10 @@ type Capabilities struct {
 	// billed, so nothing may be run in it unasked.
 	SleepsWhenIdle bool
 
+	// BlockedLog, when set, is a file in the sandbox that gains a line for each
+	// refused connection.
+	BlockedLog string
+
 	Previews PreviewKind
 	// MinPort and MaxPort bound the ports that can be previewed.
 	MinPort, MaxPort int

@@ -14,12 +14,19 @@ import (
 type Client struct {
 	Capabilities Capabilities
 	adapter      Provider
-	pacer        pacer
+	// inside paces the calls that act in a sandbox, and pacer all others.
+	pacer, inside *pacer
 }
 
 // NewClient wraps an adapter.
 func NewClient(adapter Provider, capabilities Capabilities) *Client {
-	return &Client{Capabilities: capabilities, adapter: adapter}
+	c := &Client{Capabilities: capabilities, adapter: adapter, pacer: &pacer{}}
+	c.inside = c.pacer
+	if capabilities.LifecycleCallsPerHour > 0 {
+		// That budget running out must not stop work in the sandboxes.
+		c.inside = &pacer{}
+	}
+	return c
 }
 
 // How long one attempt may take before it counts as hung.
@@ -108,7 +115,7 @@ func (c *Client) Run(ctx context.Context, id string, cmd Command) (code int, err
 	if cmd.Timeout > 0 {
 		limit = cmd.Timeout + replyGrace
 	}
-	err = c.pacer.call(ctx, limit, func(ctx context.Context) (err error) {
+	err = c.inside.call(ctx, limit, func(ctx context.Context) (err error) {
 		code, err = c.adapter.Run(ctx, id, cmd)
 		return err
 	}, func(err error) bool { return cmd.Stdin == nil && nothingDone(err) })
@@ -117,7 +124,7 @@ func (c *Client) Run(ctx context.Context, id string, cmd Command) (code int, err
 
 // WriteFile is Provider.WriteFile.
 func (c *Client) WriteFile(ctx context.Context, id, path string, content []byte) error {
-	return c.pacer.call(ctx, transferLimit, func(ctx context.Context) error {
+	return c.inside.call(ctx, transferLimit, func(ctx context.Context) error {
 		return c.adapter.WriteFile(ctx, id, path, content)
 	}, passing)
 }
@@ -126,7 +133,7 @@ func (c *Client) WriteFile(ctx context.Context, id, path string, content []byte)
 // each byte once.
 func (c *Client) ReadFile(ctx context.Context, id, path string, w io.Writer) error {
 	resumed := &resumingWriter{w: w}
-	return c.pacer.call(ctx, buildLimit, func(ctx context.Context) error {
+	return c.inside.call(ctx, buildLimit, func(ctx context.Context) error {
 		resumed.skip = resumed.written
 		err := c.adapter.ReadFile(ctx, id, path, resumed)
 		if resumed.err != nil {
@@ -153,7 +160,7 @@ func (r *resumingWriter) Write(p []byte) (int, error) {
 
 // Port is Provider.Port.
 func (c *Client) Port(ctx context.Context, id string, port int) (endpoint Endpoint, err error) {
-	err = c.pacer.call(ctx, changeLimit, func(ctx context.Context) (err error) {
+	err = c.inside.call(ctx, changeLimit, func(ctx context.Context) (err error) {
 		endpoint, err = c.adapter.Port(ctx, id, port)
 		return err
 	}, passing)

@@ -66,6 +66,9 @@ type Spec struct {
 	// Snapshot is the id of a snapshot to start from.
 	Snapshot  string
 	Resources Resources
+	// Checkout is the working tree that the sandbox is for. A provider that shares
+	// this machine's folders keeps it out of sight.
+	Checkout string
 	// Progress, when set, is told of slow steps such as pulling an image.
 	Progress func(step string)
 }
