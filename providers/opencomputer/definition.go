@@ -2,15 +2,179 @@
 package opencomputer
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
 	"sandbar/model"
 	"sandbar/providers"
+	"sandbar/providers/wire"
+)
+
+const (
+	defaultServer  = "https://app.opencomputer.dev"
+	serverVariable = "OPENCOMPUTER_API_URL"
 )
 
 // Definition introduces the adapter.
 var Definition = providers.Definition{
-	Name:         "opencomputer",
-	Title:        "OpenComputer",
-	Mode:         model.Direct,
-	Capabilities: func(providers.Account) providers.Capabilities { return providers.Capabilities{} },
-	Open:         func(providers.Account) (providers.Provider, error) { return nil, providers.ErrUnsupported },
+	Name:        "opencomputer",
+	Title:       "OpenComputer",
+	Mode:        model.Direct,
+	KeyVariable: "OPENCOMPUTER_API_KEY",
+	Fields: []providers.Field{
+		providers.UnboundedLifetimeField,
+		{Name: "template", Kind: providers.StringField, Help: "Template to start from. Default: base."},
+		{Name: "snapshot", Kind: providers.StringField, Help: "Name of a prebuilt snapshot to start from, in place of template."},
+		{Name: "memoryMB", Kind: providers.IntegerField, Help: "1024 or 4096 (1 CPU), 8192 (2 CPUs) or 16384 (4 CPUs). Default: 4096."},
+		{Name: "diskMB", Kind: providers.IntegerField, Help: "Disk size, from 20480 (the default) to 262144."},
+	},
+	Capabilities: func(providers.Account) providers.Capabilities {
+		return providers.Capabilities{
+			Home:           "/home/sandbox",
+			Expiry:         providers.ExpiryIdle,
+			Pause:          providers.PauseKeepsAll,
+			Snapshots:      providers.SnapshotsPause,
+			Terminal:       true,
+			Resources:      true,
+			SleepsWhenIdle: true,
+			Previews:       providers.PreviewsEither,
+			// The streaming call drops output for a slow reader and has no end of
+			// input, so scripts go through the buffered one.
+			TextOutput: true,
+			Secrets:    providers.SecretsInEnv,
+			MaxScript:  providers.MaxLineScript,
+			MaxOutput:  1_000_000,
+			MaxWrite:   16 << 20,
+			// The hosted service cuts a request at about 100 seconds.
+			MaxCall: 80 * time.Second,
+		}
+	},
+	Open: open,
+	Credential: func(account providers.Account) model.Secret {
+		return model.Secret(serverOf(account.Host)+" ") + account.Key
+	},
+}
+
+type options struct {
+	Template string `json:"template"`
+	Snapshot string `json:"snapshot"`
+	MemoryMB int    `json:"memoryMB"`
+	DiskMB   int    `json:"diskMB"`
+}
+
+func (o options) check() error {
+	switch {
+	case o.Template != "" && o.Snapshot != "":
+		return errors.New("set template or snapshot, not both")
+	case o.MemoryMB != 0 && sizeFor(providers.Resources{MemoryMiB: o.MemoryMB}).MemoryMB != o.MemoryMB:
+		return fmt.Errorf("memoryMB is %d: use 1024, 4096, 8192 or 16384", o.MemoryMB)
+	case o.DiskMB != 0 && (o.DiskMB < 20480 || o.DiskMB > 262144):
+		return fmt.Errorf("diskMB is %d: use 20480 to 262144", o.DiskMB)
+	}
+	return nil
+}
+
+type adapter struct {
+	api     wire.API
+	account string
+	key     model.Secret
+	options options
+	// tags are those of sandboxes that have any, the account's or not.
+	tags providers.Memo[providers.LabelSet]
+	// awake is when a sandbox of the account was last known to be running.
+	awake providers.Memo[time.Time]
+	// pausedDir has an empty file for each sandbox that was paused from this machine.
+	pausedDir string
+
+	mu     sync.Mutex
+	claims []claim
+}
+
+var (
+	_ providers.Pauser         = (*adapter)(nil)
+	_ providers.Snapshotter    = (*adapter)(nil)
+	_ providers.TerminalOpener = (*adapter)(nil)
+)
+
+func open(account providers.Account) (providers.Provider, error) {
+	a := &adapter{account: account.Name, key: account.Key, pausedDir: filepath.Join(account.Host.StateDir, "opencomputer", "paused-v1")}
+	if err := providers.Decode(account, &a.options); err != nil {
+		return nil, err
+	}
+	if err := a.options.check(); err != nil {
+		return nil, fmt.Errorf("account %s: %w", account.Name, err)
+	}
+	base, err := wire.ParseOrigin(serverOf(account.Host))
+	if err != nil {
+		return nil, fmt.Errorf("%s or api_url in ~/.oc/config.json: %w", serverVariable, err)
+	}
+	base.Path = strings.TrimSuffix(base.Path, "/api") + "/api"
+	a.api = wire.API{
+		Base:     base,
+		Header:   http.Header{"X-Api-Key": {account.Key.Reveal()}},
+		Secrets:  []model.Secret{account.Key},
+		Classify: classify,
+	}
+	return a, nil
+}
+
+// serverOf finds the address where the vendor's own tools do. No account field
+// sets it, so that no project's file can.
+func serverOf(host providers.Host) string {
+	var config struct {
+		APIURL string `json:"api_url"`
+	}
+	if data, err := os.ReadFile(filepath.Join(host.Home, ".oc", "config.json")); err == nil {
+		_ = json.Unmarshal(data, &config)
+	}
+	return cmp.Or(host.Getenv(serverVariable), config.APIURL, defaultServer)
+}
+
+// errMissing is the service's own 404, of a sandbox or of something inside one.
+var errMissing = providers.Errorf(providers.ErrRefused, "not found")
+
+func classify(resp *http.Response, body []byte, failure *providers.Error) {
+	var reply struct {
+		Error string `json:"error"`
+		Limit *int   `json:"limit"`
+	}
+	if json.Unmarshal(body, &reply) != nil || reply.Error == "" {
+		return
+	}
+	failure.Message = reply.Error
+	switch resp.StatusCode {
+	case http.StatusForbidden:
+		failure.Kind = providers.ErrRefused
+	case http.StatusNotFound:
+		failure.Kind = errMissing
+	case http.StatusGone:
+		failure.Kind = providers.ErrNotFound
+	case http.StatusTooManyRequests:
+		if reply.Limit != nil {
+			failure.Kind = providers.ErrQuota
+		}
+	case http.StatusServiceUnavailable:
+		if strings.Contains(reply.Error, "migrating") {
+			failure.Kind = providers.ErrBusy
+		}
+	}
+}
+
+// at is a request to one of a sandbox's routes.
+func at(method, id, route string) wire.Request {
+	return wire.Request{Method: method, Path: "/sandboxes/" + url.PathEscape(id) + route}
+}
+
+func malformed(lacks string) error {
+	return providers.Errorf(providers.ErrUnavailable, "the reply has no %s", lacks)
 }

@@ -1,0 +1,164 @@
+package modal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	sdk "github.com/modal-labs/modal-client/go"
+	"golang.org/x/sync/errgroup"
+
+	"sandbar/model"
+	"sandbar/providers"
+)
+
+// stopLimit bounds the attempt to stop a script whose caller has gone.
+const stopLimit = 2 * time.Second
+
+// stopScript signals the timeout program that has $MARK among its arguments, which
+// passes the signal on. Modal itself has no call that kills a command.
+const stopScript = `for file in $(grep -lsF "$MARK" /proc/[0-9]*/cmdline); do
+  dir=${file%/cmdline}
+  [ "$(cat "$dir/comm")" = timeout ] && kill "${dir#/proc/}"
+done`
+
+func (a *adapter) Run(ctx context.Context, id string, cmd providers.Command) (int, error) {
+	if cmd.Stdin == nil {
+		// Closing the input would cost a request.
+		cmd.Script = "exec </dev/null\n" + cmd.Script
+	}
+	started := time.Now()
+	// The SDK's own timeout ends the wait without saying whether the script ended.
+	words := []string{"timeout", "-k", "3", fmt.Sprintf("%.3f", cmd.Timeout.Seconds())}
+	code, err := a.execute(ctx, id, words, cmd, false)
+	if err != nil {
+		return 0, err
+	}
+	return cmd.Outcome(code, started)
+}
+
+// execute runs a script under the given words of the timeout program.
+func (a *adapter) execute(ctx context.Context, id string, words []string, cmd providers.Command, terminal bool) (int, error) {
+	h, err := a.find(ctx, id)
+	if err != nil {
+		return 0, err
+	}
+	params := &sdk.SandboxExecParams{Env: map[string]string{}, PTY: terminal}
+	for _, variable := range cmd.Env {
+		params.Env[variable.Name] = variable.Value.Reveal()
+	}
+	mark := "sandbar-" + model.RandomHex(12)
+	var process *sdk.ContainerProcess
+	err = a.watching(ctx, h, func(ctx context.Context) (err error) {
+		process, err = h.Exec(ctx, append(words, "sh", "-c", cmd.Script, mark), params)
+		return err
+	})
+	if err != nil {
+		return 0, a.explain(ctx, h, err, cmd.Env...)
+	}
+	code, err := a.relay(ctx, h, process, cmd)
+	if err == nil {
+		return code, nil
+	}
+	if local, ok := errors.AsType[localError](err); ok {
+		stop(ctx, h, mark)
+		return 0, local.error
+	}
+	if err = a.explain(ctx, h, err); errors.Is(err, providers.ErrNotFound) {
+		return 0, err
+	}
+	stop(ctx, h, mark)
+	if ctx.Err() != nil {
+		return 0, ctx.Err()
+	}
+	// Whatever the cause, the script has started, so nobody may repeat it.
+	return 0, providers.Errorf(providers.ErrUnavailable, "lost the running command: %v", err)
+}
+
+// watching makes a call that should be prompt, and that the SDK would repeat for a
+// long time on a sandbox that has ended or is out of reach.
+func (a *adapter) watching(ctx context.Context, h handle, call func(context.Context) error) error {
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	go func() {
+		for wait := time.Second; providers.Sleep(ctx, wait) == nil; wait = min(4*wait, time.Minute) {
+			if err := a.checkAlive(ctx, h.Sandbox); err != nil {
+				giveUp(providers.Errorf(providers.ErrUnavailable, "the sandbox does not answer: %v", err))
+			}
+		}
+	}()
+	err := call(ctx)
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+func stop(ctx context.Context, h handle, mark string) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopLimit)
+	defer cancel()
+	_, _ = h.Exec(ctx, []string{"sh", "-c", stopScript}, &sdk.SandboxExecParams{
+		Env: map[string]string{"MARK": mark}, Stdout: sdk.Ignore, Stderr: sdk.Ignore,
+	})
+}
+
+// localError is a failure of the caller's own reader or writer.
+type localError struct{ error }
+
+type localWriter struct{ io.Writer }
+
+func (w localWriter) Write(p []byte) (int, error) {
+	n, err := w.Writer.Write(p)
+	if err != nil {
+		return n, localError{err}
+	}
+	return n, nil
+}
+
+// relay serves a process's streams until it has ended and its output is drained.
+// The requests run side by side, and so cost one round trip.
+func (a *adapter) relay(ctx context.Context, h handle, process *sdk.ContainerProcess, cmd providers.Command) (code int, err error) {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	group, groupCtx := errgroup.WithContext(ctx)
+	if cmd.Stdin != nil {
+		go func() {
+			if err := feed(groupCtx, process.Stdin, cmd.Stdin); err != nil {
+				fail(err)
+			}
+		}()
+	}
+	drain := func(w io.Writer, stream io.ReadCloser) error {
+		// The SDK's streams take no context; closing one is what ends a read.
+		context.AfterFunc(groupCtx, func() { _ = stream.Close() })
+		_, err := io.Copy(localWriter{w}, stream)
+		return err
+	}
+	exited := make(chan struct{})
+	group.Go(func() (err error) {
+		defer close(exited)
+		code, err = process.Wait(groupCtx, nil)
+		return err
+	})
+	group.Go(func() error { return drain(cmd.Stderr, process.Stderr) })
+	group.Go(func() error {
+		if err := drain(cmd.Stdout, process.Stdout); err != nil {
+			return err
+		}
+		return a.watching(groupCtx, h, func(ctx context.Context) error {
+			select {
+			case <-exited:
+				return nil
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		})
+	})
+	err = group.Wait()
+	if ctx.Err() != nil {
+		return 0, context.Cause(ctx)
+	}
+	return code, err
+}

@@ -1,0 +1,72 @@
+package opencomputer
+
+import (
+	"context"
+	"io"
+	"math"
+	"net/http"
+	"time"
+
+	"sandbar/providers"
+	"sandbar/providers/wire"
+)
+
+const killGrace = 10 * time.Second
+
+type execRequest struct {
+	Cmd     string            `json:"cmd"`
+	Args    []string          `json:"args"`
+	Envs    map[string]string `json:"envs,omitempty"`
+	Timeout int               `json:"timeout"`
+}
+
+type execResult struct {
+	ExitCode *int   `json:"exitCode"`
+	Stdout   string `json:"stdout"`
+	Stderr   string `json:"stderr"`
+}
+
+func (a *adapter) Run(ctx context.Context, id string, cmd providers.Command) (int, error) {
+	if err := a.checkAwake(ctx, id); err != nil {
+		return 0, err
+	}
+	code, err := a.execute(ctx, id, cmd)
+	if err != nil {
+		return 0, a.explain(ctx, id, err)
+	}
+	a.sawAwake(id)
+	return code, nil
+}
+
+// execute keeps the service's own timeout from being reached, because that one
+// kills every process in the sandbox, other jobs included.
+func (a *adapter) execute(ctx context.Context, id string, cmd providers.Command) (int, error) {
+	request := execRequest{
+		Cmd:     "sh",
+		Args:    []string{"-c", cmd.Line()},
+		Envs:    map[string]string{},
+		Timeout: int(math.Ceil((cmd.Timeout + killGrace).Seconds())),
+	}
+	for _, variable := range cmd.Env {
+		request.Envs[variable.Name] = variable.Value.Reveal()
+	}
+	started := time.Now()
+	result, err := wire.Send[execResult](ctx, a.api.Hiding(cmd.Env), at(http.MethodPost, id, "/exec/run"), request)
+	if err != nil {
+		return 0, err
+	}
+	if result.ExitCode == nil {
+		return 0, malformed("exit code")
+	}
+	if _, err := io.WriteString(cmd.Stdout, result.Stdout); err != nil {
+		return 0, err
+	}
+	if _, err := io.WriteString(cmd.Stderr, result.Stderr); err != nil {
+		return 0, err
+	}
+	if *result.ExitCode < 0 {
+		// The service does not say which signal it was.
+		return cmd.Outcome(128+9, started)
+	}
+	return cmd.Outcome(*result.ExitCode, started)
+}

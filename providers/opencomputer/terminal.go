@@ -1,0 +1,103 @@
+package opencomputer
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/coder/websocket"
+
+	"sandbar/model"
+	"sandbar/providers"
+	"sandbar/providers/wire"
+)
+
+const hangUpLimit = 3 * time.Second
+
+type terminalSize struct {
+	Cols int `json:"cols,omitzero"`
+	Rows int `json:"rows,omitzero"`
+}
+
+// Terminal returns 0 for any ending, since the service reports no exit code.
+func (a *adapter) Terminal(ctx context.Context, id string, session providers.Terminal) (int, error) {
+	launcher, err := a.writeLauncher(ctx, id, session)
+	if err != nil {
+		return 0, err
+	}
+	opened, err := wire.Send[struct {
+		SessionID string `json:"sessionID"`
+	}](ctx, a.api, at(http.MethodPost, id, "/pty"), struct {
+		terminalSize
+		Shell string `json:"shell"`
+	}{terminalSize(session.Size), launcher})
+	tidyCtx := func() (context.Context, context.CancelFunc) {
+		return context.WithTimeout(context.WithoutCancel(ctx), hangUpLimit)
+	}
+	if err != nil {
+		ctx, cancel := tidyCtx()
+		defer cancel()
+		_, _ = a.Run(ctx, id, providers.Command{Script: "rm -f " + launcher, Stdout: io.Discard, Stderr: io.Discard, Timeout: hangUpLimit})
+		return 0, err
+	}
+	route := "/pty/" + url.PathEscape(opened.SessionID)
+	defer func() {
+		ctx, cancel := tidyCtx()
+		defer cancel()
+		_, _ = wire.Fetch[wire.None](ctx, a.api, at(http.MethodDelete, id, route))
+	}()
+	return 0, a.attach(ctx, id, route, session)
+}
+
+// writeLauncher stores the session as a private program that removes itself, since
+// a terminal takes a program's path and neither arguments nor variables.
+func (a *adapter) writeLauncher(ctx context.Context, id string, session providers.Terminal) (string, error) {
+	path := "/tmp/sandbar-terminal-" + model.RandomHex(16)
+	text := "#!/bin/sh\nrm -f " + path + "\n"
+	for _, variable := range session.Env {
+		text += "export " + model.Quote(variable.Name+"="+variable.Value.Reveal()) + "\n"
+	}
+	return path, providers.RunChecked(ctx, a, id, "prepare a terminal", providers.Command{
+		Script: `umask 077 && printf %s "$SANDBAR_LAUNCHER" >` + path + " && chmod 700 " + path,
+		Env:    []model.Variable{{Name: "SANDBAR_LAUNCHER", Value: model.Secret(text + session.Script + "\n")}},
+		Stdout: io.Discard, Timeout: 30 * time.Second,
+	})
+}
+
+func (a *adapter) attach(ctx context.Context, id, route string, session providers.Terminal) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	address := a.api.Base.String() + at("", id, route).Path
+	socket, resp, err := websocket.Dial(ctx, address, &websocket.DialOptions{HTTPClient: wire.HTTP, HTTPHeader: a.api.Header}) //nolint:bodyclose // Dial owns the body.
+	if err != nil {
+		if resp != nil && resp.StatusCode != http.StatusSwitchingProtocols {
+			return a.api.Failure(resp)
+		}
+		return a.api.Broken(ctx, err)
+	}
+	defer func() { _ = socket.CloseNow() }()
+	stream := websocket.NetConn(ctx, socket, websocket.MessageBinary)
+	go func() { _, _ = io.Copy(stream, session.Input) }()
+	go a.followSize(ctx, id, route, session.Resize)
+	if _, err := io.Copy(session.Output, stream); err != nil {
+		return a.api.Broken(ctx, err)
+	}
+	return nil
+}
+
+func (a *adapter) followSize(ctx context.Context, id, route string, sizes <-chan providers.TerminalSize) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case size, ok := <-sizes:
+			if !ok {
+				return
+			}
+			// A lost resize is mended by the next, and must not end the session.
+			_, _ = wire.Send[wire.None](ctx, a.api, at(http.MethodPost, id, route+"/resize"), terminalSize(size))
+		}
+	}
+}
