@@ -3,9 +3,10 @@
 package config
 
 import (
-	"context"
+	"cmp"
 	"errors"
-	"fmt"
+	"path/filepath"
+	"slices"
 
 	"sandbar/engine/approval"
 	"sandbar/model"
@@ -20,6 +21,8 @@ var ErrUntrusted = errors.New("the project's settings are not trusted")
 // ErrNoAccount means that no account has the name that was asked for.
 var ErrNoAccount = errors.New("no such account")
 
+const defaultMaxSourceMiB = 1024
+
 // Sources says where configuration comes from.
 type Sources struct {
 	Paths   records.Paths
@@ -29,10 +32,18 @@ type Sources struct {
 	Checkout model.Checkout
 }
 
+// UserFile is the path of the user's own configuration, which need not exist.
+func (s Sources) UserFile() string { return filepath.Join(s.Paths.Config, "config.jsonc") }
+
+// ProjectFile is the path of the repository's configuration, which need not exist.
+func (s Sources) ProjectFile() string {
+	return filepath.Join(s.Checkout.Root, ".sandbar", "config.jsonc")
+}
+
 // Config is the configuration in force. Of a project that is not trusted it
 // holds only Exclude.
 type Config struct {
-	// Limits holds only those that are set.
+	// Limits holds only those that are set. LimitsFor says which bind an account.
 	Limits           model.Limits
 	Exclude, Include []string
 	MaxSourceMiB     int
@@ -45,46 +56,67 @@ type Config struct {
 	Permissions []approval.Rule
 
 	sources Sources
-}
-
-// Account is an account that is ready to be opened.
-type Account struct {
-	providers.Account
-	Definition providers.Definition
-	// File is where the account is defined, or "" for one that needs no file.
-	File string
-	// CredentialSource says where the key comes from, without revealing it.
-	CredentialSource string
+	// ownLimits are those of Limits that sandbar's own files set.
+	ownLimits model.Limits
+	accounts  []entry
+	selection selection
+	// applied are the sources in force, lowest first, and project all of the project's.
+	applied, project []*source
+	// withheld says why the project's sources are left out, if they are.
+	withheld error
 }
 
 // Load reads the configuration. It is called for every operation, so it is quick.
+// A project's files cannot make it fail: Trusted reports what is wrong with them.
 func Load(sources Sources) (*Config, error) {
-	return &Config{MaxSourceMiB: 1024, sources: sources}, nil
+	user, err := sources.readUser()
+	if err != nil {
+		return nil, err
+	}
+	environment, err := sources.readEnvironment()
+	if err != nil {
+		return nil, err
+	}
+	c := &Config{MaxSourceMiB: defaultMaxSourceMiB, sources: sources}
+	if c.project, c.withheld = sources.readProject(); c.withheld == nil {
+		c.withheld = sources.RequireTrust(gatedFiles(c.project)...)
+	}
+	for _, from := range slices.Concat(user, c.project, environment) {
+		if err := c.apply(from); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
 }
 
-// Trusted returns an ErrUntrusted that names the file, if a project's file was
-// left out for lack of trust.
-func (c *Config) Trusted() error { return nil }
-
-// Account resolves the account with that name, or the selected one for "".
-func (c *Config) Account(_ context.Context, name string) (Account, error) {
-	if name == "" {
-		name = c.sources.Catalog[0].Name
+func (c *Config) apply(from *source) error {
+	if from.project && c.withheld != nil {
+		patterns, err := from.options.Get(excludeOption).Texts()
+		c.Exclude = append(c.Exclude, patterns...)
+		return err
 	}
-	definition, ok := c.sources.Catalog.Find(model.Direct, name)
-	if !ok {
-		return Account{}, fmt.Errorf("%w: %s", ErrNoAccount, name)
-	}
-	return Account{Definition: definition, Account: providers.Account{
-		Name: name, Mode: model.Direct, Provider: name,
-		Host: providers.Host{Getenv: c.sources.Getenv, Home: c.sources.Paths.Home, StateDir: c.sources.Paths.State},
-	}}, nil
+	c.applied = append(c.applied, from)
+	c.collectAccounts(from)
+	return c.applyOptions(from)
 }
 
-// AccountNames lists every account that can be asked for sandboxes: the
-// configured ones, those that a vendor's key variable or a saved login makes,
-// and those on this machine.
-func (c *Config) AccountNames() []string { return []string{c.sources.Catalog[0].Name} }
+// Trusted returns an error that names the file, if a project's file was left
+// out: an ErrUntrusted for lack of trust, or what is wrong with it.
+func (c *Config) Trusted() error { return c.withheld }
+
+// Usable returns why sandboxes may not be made or used in the checkout, if so.
+// Listing and destroying them goes on regardless.
+func (c *Config) Usable() error { return cmp.Or(c.withheld, c.sources.switchedOff()) }
+
+// LimitsFor returns the limits of an account, defaults included. Gitterm's files
+// were written to cap a bill, so they do not bind a provider on this machine.
+func (c *Config) LimitsFor(onThisMachine bool) model.Limits {
+	set := c.Limits
+	if onThisMachine {
+		set = c.ownLimits
+	}
+	return set.Over(model.DefaultLimits(onThisMachine))
+}
 
 // Settings resolves the layered settings for a named environment, or for "",
 // leaving out those that the provider cannot honour.

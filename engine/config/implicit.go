@@ -1,0 +1,101 @@
+package config
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"sandbar/model"
+	"sandbar/providers"
+)
+
+// keyless reports whether a direct provider takes no key, as on this machine.
+func keyless(definition providers.Definition) bool {
+	return definition.Mode == model.Direct && definition.KeyVariable == ""
+}
+
+// bare is a provider's account with nothing set.
+func (s Sources) bare(definition providers.Definition) Account {
+	account := Account{Definition: definition, Account: providers.Account{
+		Name: definition.Name, Mode: definition.Mode,
+		Host: providers.Host{Getenv: s.Getenv, Home: s.Paths.Home, StateDir: s.Paths.State},
+	}}
+	if definition.Mode == model.Direct {
+		account.Provider = definition.Name
+	} else {
+		account.CredentialSource = "your " + definition.Title + " login"
+	}
+	return account
+}
+
+// offers reports whether a provider has an account without any file.
+func (s Sources) offers(definition providers.Definition) bool {
+	if definition.Mode == model.Managed {
+		return definition.Credential != nil && definition.Credential(s.bare(definition).Account) != ""
+	}
+	return keyless(definition) || strings.TrimSpace(s.Getenv(definition.KeyVariable)) != ""
+}
+
+// implicit makes the account that a provider's name stands for.
+func (s Sources) implicit(definition providers.Definition) (Account, error) {
+	account := s.bare(definition)
+	switch {
+	case s.offers(definition):
+	case definition.Mode == model.Managed:
+		return account, fmt.Errorf("%w: %s; sign in with `sandbar login`", ErrNoAccount, definition.Name)
+	default:
+		return account, fmt.Errorf("%w: %s; set %s, or run `sandbar account add %[2]s`", ErrNoAccount, definition.Name, definition.KeyVariable)
+	}
+	if definition.KeyVariable == "" {
+		return account, nil
+	}
+	account.Key = model.Secret(strings.TrimSpace(s.Getenv(definition.KeyVariable)))
+	account.CredentialSource = "the variable " + definition.KeyVariable
+	fields := map[string]string{}
+	for _, field := range definition.Fields {
+		if field.Variable == "" {
+			continue
+		}
+		if value, err := s.variable(field.Variable); err == nil {
+			fields[field.Name] = value
+		} else if field.Required {
+			return account, fmt.Errorf("%s needs %s beside its key: set %s, or run `sandbar account add %s`", definition.Title, field.Name, field.Variable, definition.Name)
+		}
+	}
+	var err error
+	account.Options, err = json.Marshal(fields, json.Deterministic(true))
+	return account, err
+}
+
+// machineDefault is the first provider on this machine that can run here.
+func (c *Config) machineDefault(ctx context.Context) (Account, error) {
+	advice := []string{"no account is configured, and no sandbox can run on this machine"}
+	for _, definition := range c.sources.Catalog {
+		account := c.sources.bare(definition)
+		if !keyless(definition) || !definition.Capabilities(account.Account).OnThisMachine {
+			continue
+		}
+		obstacle, blocked := account.FatalObstacle(ctx)
+		if !blocked {
+			return account, nil
+		}
+		advice = append(advice, fmt.Sprintf("%s: %s. Fix: %s", definition.Name, obstacle.Problem, obstacle.Fix))
+	}
+	advice = append(advice, "Or use a cloud provider: `sandbar account add`")
+	return Account{}, errors.New(strings.Join(advice, "\n  "))
+}
+
+// FatalObstacle returns what keeps the account's provider from running here, if anything does.
+func (a Account) FatalObstacle(ctx context.Context) (providers.Obstacle, bool) {
+	if a.Definition.Diagnose != nil {
+		obstacles := a.Definition.Diagnose(ctx, a.Account)
+		if i := slices.IndexFunc(obstacles, func(o providers.Obstacle) bool { return o.Fatal }); i >= 0 {
+			return obstacles[i], true
+		}
+	}
+	return providers.Obstacle{}, false
+}

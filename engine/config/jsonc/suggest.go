@@ -1,0 +1,38 @@
+package jsonc
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Nearest returns the valid name of which name seems a misspelling, or "".
+func Nearest(name string, valid []string) string {
+	nearest, least := "", min(3, 1+len(name)/2)
+	for _, candidate := range valid {
+		if len(name) > len(candidate)+least {
+			continue
+		}
+		if distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate)); distance < least {
+			nearest, least = candidate, distance
+		}
+	}
+	return nearest
+}
+
+// Suggest words the nearest valid name, or else lists them all.
+func Suggest(name string, valid []string) string {
+	if nearest := Nearest(name, valid); nearest != "" {
+		return fmt.Sprintf("did you mean %q?", nearest)
+	}
+	if len(valid) == 0 {
+		return "there are none"
+	}
+	return "choose from " + strings.Join(valid, ", ")
+}
+
+// Unknown is the error for a member whose name is not valid.
+func (n Node) Unknown(what string, valid []string) error {
+	return n.Errorf("unknown %s; %s", what, Suggest(n.Key, valid))
+}
