@@ -42,6 +42,7 @@ const (
 	environmentsOption = "environments"
 	keysOption         = "keys"
 	mouseOption        = "mouse"
+	themeOption        = "theme"
 	notifyOption       = "notifications"
 )
 
@@ -93,6 +94,8 @@ var options = []option{
 		help: "The panel's keys, by action."},
 	{name: mouseOption, kind: providers.BoolField, reach: userOnly, apply: isBool,
 		help: "Let the panel use the mouse."},
+	{name: themeOption, kind: providers.StringField, reach: userOnly, apply: isTheme,
+		help: "The terminal's background, for the panel's colours."},
 	{name: notifyOption, kind: providers.BoolField, reach: userOnly, apply: isBool,
 		help: "Let the panel raise terminal notifications."},
 }
