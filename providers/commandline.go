@@ -12,7 +12,7 @@ import (
 
 // MaxLineScript is the longest script whose ScriptWord fits, with room to spare,
 // in the 128 KiB that Linux allows one argument.
-const MaxLineScript = 90 << 10
+const MaxLineScript = 88 << 10
 
 // ScriptWord returns a shell word that expands to the script. It is valid UTF-8,
 // and no more than a third longer than the script even when quoted once more.
