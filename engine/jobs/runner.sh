@@ -1,0 +1,78 @@
+#!/bin/sh
+# Supervises the job in the folder $1 for at most $2 seconds (0: no limit), in the
+# working folder $3. It leads a process group that the command is not part of.
+dir=$1
+refusals=/run/sandbar/blocked
+
+# Followers read this pipe, and so learn at once when the runner has ended.
+exec 9<>"$dir/alive"
+claim || exit
+: >>"$dir/output.log"
+now >"$dir/started"
+exec >/dev/null
+
+# Output always goes through a pipe: "echo >/dev/stderr" would empty a file.
+(
+	trap '' TERM
+	[ -n "$SANDBAR_REDACT" ] || exec cat <"$dir/output.pipe"
+	export LC_ALL=C PERL5OPT='' PERLIO=:unix PERL_UNICODE=0
+	! command -v perl >/dev/null || exec perl "$dir/redact.pl" <"$dir/output.pipe"
+	printf '%s\n' "$SANDBAR_REDACT" | sed 's/[][\/.*^$]/\\&/g; s/.*/s\/&\/[redacted]\/g/' |
+		stdbuf -oL sed -f /dev/fd/3 3<&0 <"$dir/output.pipe"
+) >>"$dir/output.log" 9>&- &
+filter=$!
+unset SANDBAR_REDACT
+
+watchdog=
+if [ "$2" != 0 ]; then
+	(
+		until sleep "$2"; do :; done
+		: >"$dir/timed_out"
+		until signal_group TERM; do sleep 0.1; done
+		sleep 10
+		signal_group KILL
+	) 9>&- &
+	watchdog=$!
+fi
+
+refused=0
+[ ! -s "$refusals" ] || refused=$(stat -c %s "$refusals")
+
+# In the foreground, since a background command would ignore SIGINT.
+(
+	exec >"$dir/output.pipe" 2>&1 9>&-
+	read -r pid _ </proc/self/stat
+	echo "$pid" >"$dir/pgid"
+	[ ! -e "$dir/cancelled" ] || exit 143
+	if ! cd "$3" 2>/dev/null; then
+		printf 'sandbar: the folder %s is not in the sandbox\n' "$3"
+		exit 127
+	fi
+	if leader=$(command -v setsid); then
+		set -- "$leader" /bin/sh "$dir/command.sh"
+	else
+		set -- "$(command -v timeout)" 0 /bin/sh "$dir/command.sh"
+	fi
+	# shellcheck disable=SC1091
+	. "$dir/env.sh"
+	exec "$@"
+)
+code=$?
+[ -z "$watchdog" ] || kill "$watchdog"
+
+if group_lives; then
+	[ -e "$dir/cancelled" ] || [ -e "$dir/timed_out" ] || signal_group TERM
+	outlast 5 group_lives || { signal_group KILL && outlast 5 group_lives; }
+fi
+
+# A daemon that left the group may hold the pipe for ever. The filter stays for it.
+trap : USR1
+(while sleep 1; do kill -USR1 "$$" || exit; done) 9>&- &
+wait "$filter"
+trap '' USR1
+
+[ ! -s "$refusals" ] || tail -c "+$((refused + 1))" "$refusals" >"$dir/blocked"
+now >"$dir/finished"
+echo "$code" >"$dir/exit"
+# This ends the timers, and the runner with them.
+kill 0
