@@ -122,5 +122,6 @@ func (p *Provider) Capabilities() providers.Capabilities {
 		StreamsOutput: true,
 		Secrets:       providers.SecretsInEnv,
 		MaxScript:     maxScript,
+		BlockedLog:    BlockedLog,
 	}
 }

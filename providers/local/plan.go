@@ -55,10 +55,10 @@ func (p *Provider) plan(id string, spec providers.Spec) plan {
 		matches, _ := filepath.Glob(pattern)
 		shared = append(shared, matches...)
 	}
-	private := resolveAll(append([]string{host.Home, host.StateDir, p.options.Dir, checkoutOf(spec)}, sourceFolders...))
+	private := resolveAll(append([]string{host.Home, host.StateDir, p.options.Dir, spec.Checkout}, sourceFolders...))
 	// A toolchain may lie below the home folder, but is never the whole of it.
 	shared = slices.DeleteFunc(shared, func(path string) bool { return slices.Contains(private, resolve(path)) })
-	if checkout := resolve(checkoutOf(spec)); checkout != "" && checkout != resolve(host.Home) {
+	if checkout := resolve(spec.Checkout); checkout != "" && checkout != resolve(host.Home) {
 		shared = slices.DeleteFunc(shared, func(path string) bool { return within(resolve(path), checkout) })
 	}
 	shared, hidden := arrange(shared, private)
@@ -140,14 +140,4 @@ func within(path, dir string) bool { return path == dir || strings.HasPrefix(pat
 
 func withinAny(path string, dirs []string) bool {
 	return slices.ContainsFunc(dirs, func(dir string) bool { return within(path, dir) })
-}
-
-func checkoutOf(providers.Spec) string {
-	dir, _ := os.Getwd()
-	for ; len(dir) > 1; dir = filepath.Dir(dir) {
-		if resolve(dir+"/.git") != "" {
-			return dir
-		}
-	}
-	return ""
 }

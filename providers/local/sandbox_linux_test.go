@@ -220,7 +220,7 @@ func TestSandboxesAndHostShareAPort(t *testing.T) {
 		if _, err := endpoint.Dial(t.Context()); !errors.Is(err, syscall.ECONNREFUSED) {
 			t.Fatalf("with only the host listening, dialling gave %v", err)
 		}
-		s.sh(fmt.Sprintf(`perl -MIO::Socket::IP -e '$l = IO::Socket::IP->new(LocalHost => "%s", LocalPort => %d, Listen => 1) or die $@;
+		s.sh(fmt.Sprintf(`perl -MIO::Socket::IP -e '$l = IO::Socket::IP->new(LocalHost => "%s", LocalPort => %d, Listen => 1, GetAddrInfoFlags => 0) or die $@;
 fork and exit; print {$l->accept} "%[1]s"'`, address, port))
 		dialers[address] = endpoint.Dial
 	}

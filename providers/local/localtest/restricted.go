@@ -68,7 +68,7 @@ func (r restricted) Run(ctx context.Context, id string, cmd providers.Command) (
 	}
 	destination := cmd.Stdout
 	output := &bounded{limit: limits.MaxOutput}
-	cmd.Stdout, cmd.Stderr = output, output
+	cmd.Script, cmd.Stdout, cmd.Stderr = "exec 2>&1; "+cmd.Script, output, output
 	code, err := r.Provider.Run(ctx, id, cmd)
 	if err != nil {
 		return 0, err
