@@ -3,6 +3,7 @@ package emulate
 import (
 	"context"
 	"errors"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -25,7 +26,9 @@ type Fleet[T any] struct {
 
 // NewFleet returns an empty fleet whose sandboxes have that home folder.
 func NewFleet[T any](dir, home string) *Fleet[T] {
-	host := providers.Host{Getenv: func(string) string { return "" }, Home: dir, StateDir: dir}
+	// The real PATH makes the machine's toolchains visible in the sandboxes.
+	env := map[string]string{"PATH": os.Getenv("PATH")}
+	host := providers.Host{Getenv: func(name string) string { return env[name] }, Home: dir, StateDir: dir}
 	return &Fleet[T]{
 		local:     local.New(local.Options{Dir: dir, Account: "emulated", Home: home, Network: "none", Host: host}),
 		snapshots: map[string]string{},

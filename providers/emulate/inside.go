@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"slices"
+	"strconv"
 	"strings"
 
 	"sandbar/model"
@@ -75,6 +76,20 @@ func (b *Box[T]) CopyFile(ctx context.Context, path string, w io.Writer) error {
 	return err
 }
 
+// ServeFile streams a file as the reply. An error means that nothing was sent; a
+// failure after the first byte cuts the connection.
+func (b *Box[T]) ServeFile(w http.ResponseWriter, r *http.Request, path string) error {
+	begun := false
+	err := b.CopyFile(r.Context(), path, WriterFunc(func(p []byte) (int, error) {
+		begun = true
+		return w.Write(p)
+	}))
+	if err != nil && begun {
+		panic(http.ErrAbortHandler)
+	}
+	return err
+}
+
 // Usage is Meter.Usage.
 func (b *Box[T]) Usage(ctx context.Context) (providers.Usage, error) {
 	return enter(ctx, b, b.fleet.local.Usage)
@@ -121,6 +136,20 @@ func Exec(dir string, argv ...string) string {
 		script.WriteString(" " + model.Quote(word))
 	}
 	return script.String()
+}
+
+// Program is Exec as a command, for arguments of any size that the kernel takes:
+// they travel in variables, since quoting could make the script too long.
+func Program(dir string, argv []string, env ...map[string]string) providers.Command {
+	cmd := providers.Command{Env: Variables(env...)}
+	var words, names string
+	for i, argument := range argv {
+		name := "EMULATED_ARGUMENT_" + strconv.Itoa(i)
+		cmd.Env = append(cmd.Env, model.Variable{Name: name, Value: model.Secret(argument)})
+		words, names = words+` "$`+name+`"`, names+" "+name
+	}
+	cmd.Script = "set --" + words + "; unset" + names + "; " + Exec(dir) + ` "$@"`
+	return cmd
 }
 
 // Variables converts environment variables as they are on the wire. Later maps win.

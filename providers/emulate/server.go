@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"sandbar/model/testenv"
 	"sandbar/providers"
 )
 
@@ -22,6 +23,8 @@ import (
 type Emulator struct {
 	// Definition is the adapter that speaks to it.
 	Definition providers.Definition
+	// Needs names the programs that it runs in its sandboxes, beyond a shell's tools.
+	Needs []string
 	// New returns an empty service that keeps its sandboxes under dir.
 	New func(dir string) Vendor
 }
@@ -87,6 +90,7 @@ func Listen(emulator Emulator, address string) (*Server, error) {
 // Start serves an emulator on a free loopback port until the test ends.
 func Start(t testing.TB, emulator Emulator) *Server {
 	t.Helper()
+	testenv.Need(t, emulator.Needs...)
 	s, err := Listen(emulator, "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
