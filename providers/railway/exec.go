@@ -68,7 +68,7 @@ func (a *adapter) answers(ctx context.Context, s service) bool {
 // sandbox that is not known to be running, or whose server is not there.
 func (a *adapter) withServer(ctx context.Context, id string, call func(wire.API) error) error {
 	s, _ := a.services.Get(id)
-	if !s.owned || s.info.State != model.Running {
+	if !s.owned || s.info.State != model.Running || s.starting() {
 		info, err := a.Get(ctx, id)
 		if err = cmp.Or(err, info.RequireRunning()); err != nil {
 			return err

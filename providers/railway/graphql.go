@@ -116,8 +116,8 @@ func askPages[Node any](ctx context.Context, a *adapter, document string, args a
 
 // blameSettings rewords a "not found" from a call that names no sandbox.
 func blameSettings(err error) error {
-	if failure, ok := errors.AsType[*providers.Error](err); ok && strings.Contains(strings.ToLower(failure.Message), "not found") ||
-		ok && errors.Is(err, providers.ErrNotFound) {
+	failure, ok := errors.AsType[*providers.Error](err)
+	if ok && (errors.Is(err, providers.ErrNotFound) || strings.Contains(strings.ToLower(failure.Message), "not found")) {
 		return providers.Errorf(providers.ErrRefused, "%s: check the account's projectId and environmentId", failure.Message)
 	}
 	return err

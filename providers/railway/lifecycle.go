@@ -97,7 +97,7 @@ func (a *adapter) lookUp(ctx context.Context, id string) (service, error) {
 	}
 	s := a.identify(reply.Instance.Service, *reply.Variables)
 	before, _ := a.services.Get(id)
-	s.startedAt = before.startedAt
+	s.deployment, s.startedAt = before.deployment, before.startedAt
 	if s = a.observe(s, reply.Instance); !s.owned {
 		return service{}, providers.ErrForeign
 	}

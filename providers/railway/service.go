@@ -69,6 +69,9 @@ func (a *adapter) identify(node serviceNode, vars variables) service {
 
 // observe brings a service up to date, and remembers it.
 func (a *adapter) observe(s service, seen instance) service {
+	if s.deployment.Status == "SUCCESS" && seen.LatestDeployment.Status != "SUCCESS" {
+		s.startedAt = time.Time{} // that start is over, whether or not it was probed
+	}
 	s.deployment, s.askedAt, s.domain = seen.LatestDeployment, time.Now(), ""
 	for _, d := range seen.Domains.ServiceDomains {
 		if s.domain == "" && cmp.Or(d.TargetPort, serverPort) == serverPort {
@@ -81,7 +84,7 @@ func (a *adapter) observe(s service, seen instance) service {
 	case "SUCCESS":
 		info.State = model.Running
 	case "QUEUED", "INITIALIZING", "BUILDING", "DEPLOYING", "WAITING":
-		if s.startedAt.IsZero() {
+		if !s.starting() {
 			s.startedAt = time.Now()
 		}
 	case "", "REMOVING", "REMOVED", "SLEEPING":
