@@ -70,7 +70,7 @@ func (e *Engine) openAccount(cfg *config.Config, configured config.Account) (*ac
 		Account:     configured,
 		client:      client,
 		caps:        client.Capabilities,
-		limits:      cfg.Limits.Over(model.DefaultLimits(client.Capabilities.OnThisMachine)),
+		limits:      cfg.LimitsFor(client.Capabilities.OnThisMachine),
 		fingerprint: fingerprint,
 	}, nil
 }

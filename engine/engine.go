@@ -129,7 +129,7 @@ func (e *Engine) trustedConfig() (*config.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	return cfg, cfg.Trusted()
+	return cfg, cfg.Usable()
 }
 
 func (e *Engine) step(format string, args ...any) {
