@@ -1,6 +1,7 @@
 #!/bin/sh
 # Prints the parts of an upload, in order, as they arrive in the folder $1. A part
 # is named INDEX.SIZE.more or INDEX.SIZE.last, and is whole once it has that size.
+exec 2>/dev/null
 index=0
 idle=0
 while [ "$idle" -lt 30000 ]; do
@@ -20,4 +21,4 @@ while [ "$idle" -lt 30000 ]; do
 	sleep 0.01
 done
 rm -rf "$1"
-find "${1%/*}" -mindepth 1 -maxdepth 1 -name '*.parts' -mmin +60 -exec rm -rf {} + 2>/dev/null
+find "${1%/*}" -mindepth 1 -maxdepth 1 -name '*.parts' -mmin +60 -exec rm -rf {} +
