@@ -48,6 +48,9 @@ func Main(program Program) int {
 	return a.exitCode(ctx, cmd, err)
 }
 
+// Commands returns the verbs and their flags, for generating the reference.
+func Commands() *cobra.Command { return (&app{}).root() }
+
 // The groups of the help page.
 const (
 	workGroup    = "work"

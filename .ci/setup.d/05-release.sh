@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+conda_install goreleaser=2.11.2
