@@ -1,5 +1,10 @@
 package model
 
+import (
+	"slices"
+	"strings"
+)
+
 // ChangeKind is what happened to a path.
 type ChangeKind string
 
@@ -64,4 +69,45 @@ type Incoming struct {
 	// Conflict means that the local file has changed too. Pulling then leaves it
 	// alone, and writes the sandbox's version beside it.
 	Conflict bool `json:"conflict"`
+}
+
+// FindFile looks a path up in files, which are sorted.
+func FindFile(files []File, path string) (index int, found bool) {
+	return slices.BinarySearchFunc(files, path, func(file File, path string) int { return strings.Compare(file.Path, path) })
+}
+
+// VersionAt returns the version that sorted files hold at a path.
+func VersionAt(files []File, path string) Version {
+	if i, found := FindFile(files, path); found {
+		return files[i].Version()
+	}
+	return Version{}
+}
+
+// Version is what stands at a path. The zero value means nothing.
+type Version struct {
+	Kind   FileKind `json:"kind"`
+	SHA256 string   `json:"sha256"`
+}
+
+// Version returns the file's kind and hash.
+func (f File) Version() Version { return Version{Kind: f.Kind, SHA256: f.SHA256} }
+
+// Diff lists what turns one sorted list of files into another.
+func Diff(from, to []File) []Change {
+	var changes []Change
+	for len(from) > 0 || len(to) > 0 {
+		switch {
+		case len(from) > 0 && len(to) > 0 && from[0].Path == to[0].Path:
+			if from[0].Version() != to[0].Version() {
+				changes = append(changes, Change{Path: to[0].Path, Kind: Modified, Size: to[0].Size})
+			}
+			from, to = from[1:], to[1:]
+		case len(to) == 0 || len(from) > 0 && from[0].Path < to[0].Path:
+			changes, from = append(changes, Change{Path: from[0].Path, Kind: Removed}), from[1:]
+		default:
+			changes, to = append(changes, Change{Path: to[0].Path, Kind: Added, Size: to[0].Size}), to[1:]
+		}
+	}
+	return changes
 }

@@ -1,0 +1,192 @@
+#!/bin/sh
+# Applies the archive on standard input; see payload.go for its members. $4 is the
+# command that decompresses it, if any, and $5 asks for a search for drift.
+# shellcheck disable=SC2154 # common.sh comes first.
+
+take_lock() {
+	tries=0
+	until [ ! -e "$lock" ] && : >"$work/claim" && mkdir "$lock" 2>/dev/null; do
+		rm -f "$work/claim"
+		tries=$((tries + 1))
+		if [ "$tries" -gt 900 ]; then
+			echo "another sync has held $lock for 90 seconds; try again, since it is broken after five minutes" >&2
+			exit 7
+		fi
+		sweep
+		find "$lock" -maxdepth 0 -mmin +5 -delete 2>/dev/null
+		[ ! -e "$lock" ] || sleep 0.1
+	done
+	# shellcheck disable=SC2034 # The exit trap reads it.
+	held=yes
+}
+
+# Prints the pieces that standard input lists, from the file $1 and from uploads.
+concatenate() {
+	while read -r from offset size; do
+		case $from in old) from=$1 ;; *) from=$work/pieces/$from ;; esac
+		[ -f "$from" ] && dd if="$from" bs=1M skip="$offset" count="$size" iflag=skip_bytes,count_bytes status=none || return
+	done
+}
+
+# Builds and checks the large files of which only the changed parts were sent.
+assemble() {
+	hasher=sha256sum
+	! command -v openssl >/dev/null || hasher='openssl dgst -sha256 -r'
+	while read -r recipe sum && IFS= read -r path; do
+		actual=$(concatenate "$path" <"$work/pieces/$recipe" | tee "$work/tree/$path" | $hasher)
+		[ "${actual%% *}" = "$sum" ] && [ "$(stat -c %s "$work/tree/$path")" = "${recipe#*.}" ] || return
+	done <"$work/recipes"
+}
+
+verify() {
+	[ ! -s "$work/dropped" ] || (cd "$work/tree" && xargs -d '\n' rm -f <"$work/dropped") || return
+	[ ! -s "$work/recipes" ] || assemble || return
+	[ ! -s "$work/sums" ] || { cd "$work/tree" && sha256sum --check --status --strict ../sums && cd "$target"; }
+}
+
+# Lists the files among the paths in $1 that are not as a sync left them.
+find_strangers() {
+	look "$1" "$files" | comm --nocheck-order -23 - "$known" >"$work/strangers" || exit
+}
+
+# Keeps the strangers. A hard link also keeps what is still being written to one.
+keep_strangers() {
+	[ -s "$work/strangers" ] || return 0
+	cut -d '' -f 1 "$work/strangers" >"$work/kept" && mkdir -p "$aside" || exit
+	xargs -d '\n' cp -RPl --parents -t "$aside" <"$work/kept" 2>/dev/null ||
+		xargs -d '\n' cp -RPp --remove-destination --parents -t "$aside" <"$work/kept" || exit
+	cat "$work/kept" >>"$work/aside"
+}
+
+# Removes whatever is not a folder from the parents, so that no link is followed.
+clear_parents() {
+	cleared=
+	[ ! -s "$work/parents" ] || while IFS= read -r parent; do
+		if [ -L "$parent" ] || { [ -e "$parent" ] && [ ! -d "$parent" ]; }; then
+			printf '%s\n' "$parent" >"$work/parent"
+			find_strangers "$work/parent"
+			keep_strangers
+			rm -f "$parent" || exit
+			cleared=yes
+		elif [ -d "$parent" ] && ! { [ -w "$parent" ] && [ -x "$parent" ] && [ -r "$parent" ]; }; then
+			chmod u+rwx "$parent" || exit
+			cleared=yes
+		fi
+	done <"$work/parents"
+	[ -z "$cleared" ] || find_strangers "$work/touched"
+}
+
+# Renames the staged folder $1 into place; a folder that is new moves as a whole.
+merge() {
+	for staged in "$work/tree/$1"/* "$work/tree/$1"/.[!.]* "$work/tree/$1"/..?*; do
+		[ -e "$staged" ] || [ -L "$staged" ] || continue
+		path=$1/${staged##*/}
+		if [ -d "$path" ] && [ ! -L "$path" ]; then
+			if [ -d "$staged" ] && [ ! -L "$staged" ]; then
+				merge "$path"
+				continue
+			elif ! rmdir "$path" 2>/dev/null; then
+				mkdir -p "$aside/$1" && mv -T "$path" "$aside/$path" || exit
+				printf '%s\n' "$path" >>"$work/aside"
+			fi
+		fi
+		set -- "$@" "$staged"
+		if [ $# -gt 200 ]; then
+			mv -f -t "$@" || exit
+			set -- "$1"
+		fi
+	done
+	[ $# = 1 ] || mv -f -t "$@" || exit
+}
+
+remove() {
+	look "$work/removed" '! -type d -delete'
+	look "$work/emptied" '-type d -empty -delete'
+	left=$(look "$work/removed" '! -type d -print')
+	[ -z "$left" ] || {
+		echo "cannot remove $left" >&2
+		exit 1
+	}
+}
+
+# Of ledger lines for one path, the one from the earliest file wins.
+overlay() { sort -m -u -t '\0' -k 1,1 "$@"; }
+
+commit() {
+	trap '' HUP INT TERM PIPE
+	# Until the end, the state tells the next sync to trust nothing but hashes.
+	[ "$shape" = same ] || cat "$work/written" >>"$state/pending" || exit
+	echo >"$state/settled" || exit
+	clear_parents
+	keep_strangers
+	[ ! -s "$work/bases" ] || [ ! -d "$aside" ] || cat "$work/bases" >>"$state/aside/bases" || exit
+	[ ! -s "$work/removed" ] || remove
+	merge .
+	# Renaming changes only the ctime, so a write since then shows in the stamp.
+	look "$work/written" "-printf '%p\\0%C@\\n'" | join -t '\0' "$work/staged" - >"$work/fresh" || exit
+	overlay "$work/fresh" "$work/edits" "$known" >"$work/ledger" || exit
+	if [ "$shape" != same ]; then
+		sed -i '/\x00gone$/d' "$work/ledger" &&
+			cut -d '' -f 1 "$work/ledger" >"$work/paths" &&
+			sed '/\x00d$/d' "$work/ledger" | cut -d '' -f 1 | cut -b 3- >"$work/current.files" &&
+			mv "$work/current.files" "$shared" && mv "$work/paths" "$state" && : >"$state/pending" || exit
+	fi
+	mv "$work/ledger" "$state" && printf %s "$digest" >"$shared/current.digest" && echo "$digest" >"$state/settled" || exit
+	[ ! -e "$work/aside" ] || { echo '#aside' && cat "$work/aside"; }
+}
+
+read_token
+scanned=$token
+[ -z "$5" ] || { drift >"$work/drift" || echo failed >"$work/unscanned"; } &
+if [ -n "$4" ]; then
+	$4 | tar -xmf - --no-same-owner -C "$work"
+else
+	tar -xmf - --no-same-owner -C "$work"
+fi || exit
+# The plan comes last, so an upload that was cut short has none.
+read -r mode expected digest shape generation <"$work/plan" || exit
+aside=$state/aside/$generation
+
+if ! verify; then
+	echo '#corrupt'
+	exit
+fi
+if [ -s "$work/written" ] && [ -d "$work/tree" ]; then
+	cd "$work/tree" && { look "$work/written" "-printf '$stamp\\n'" >"$work/staged" || :; } && cd "$target" || exit
+	tick
+else
+	: >"$work/staged"
+fi
+wait
+[ ! -e "$work/unscanned" ] || exit
+
+take_lock
+read_token
+printf '#token\n%s\n' "$token"
+! command -v zstd >/dev/null || echo '#zstd'
+if [ "$token" != "$expected" ] || [ "$token" != "$scanned" ]; then
+	echo '#stale'
+	sed 's|^|./|' "$shared/current.files" 2>/dev/null
+	cat "$state/pending" 2>/dev/null
+	echo '#end'
+	exit
+fi
+
+known=$ledger
+[ "$shape" != new ] || known=/dev/null
+if [ -s "$work/vouched" ]; then
+	overlay "$work/vouched" "$known" >"$work/known" || exit
+	known=$work/known
+fi
+[ ! -s "$work/touched" ] || find_strangers "$work/touched"
+if [ "$mode" = survey ] || { [ "$mode" != force ] && { [ -s "$work/drift" ] || [ -s "$work/strangers" ]; }; }; then
+	echo '#drift'
+	: >>"$work/drift"
+	cut -d '' -f 1 "$work/drift" | tee "$work/drifted"
+	sort -mu "$work/drifted" "$work/touched" >"$work/suspects" || exit
+	survey "$work/suspects"
+	echo '#end'
+	exit
+fi
+[ "$mode" = check ] || commit
+echo '#done'
