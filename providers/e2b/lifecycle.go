@@ -225,18 +225,11 @@ func (a *adapter) DeleteSnapshot(ctx context.Context, snapshotID string) error {
 }
 
 func (a *adapter) Usage(ctx context.Context, id string) (usage providers.Usage, err error) {
-	type sample struct {
-		CPUCount   float64 `json:"cpuCount"`
-		CPUUsedPct float64 `json:"cpuUsedPct"`
-		MemUsed    int64   `json:"memUsed"`
-		MemTotal   int64   `json:"memTotal"`
-	}
 	err = a.known.Use(ctx, a, id, func(handle) error {
 		since := strconv.FormatInt(time.Now().Add(-time.Minute).Unix(), 10)
-		samples, err := wire.Fetch[[]sample](ctx, a.control, wire.Request{Path: "/sandboxes/" + id + "/metrics", Query: url.Values{"start": {since}}})
+		samples, err := wire.Fetch[[]wire.Metrics](ctx, a.control, wire.Request{Path: "/sandboxes/" + id + "/metrics", Query: url.Values{"start": {since}}})
 		if len(samples) > 0 {
-			last := samples[len(samples)-1]
-			usage = providers.Usage{CPUPercent: last.CPUUsedPct * last.CPUCount, MemoryBytes: last.MemUsed, MemoryLimitBytes: last.MemTotal}
+			usage = samples[len(samples)-1].Usage()
 		}
 		return err
 	})

@@ -6,6 +6,8 @@ import (
 	"io"
 	"sync"
 
+	"github.com/coder/websocket"
+
 	"sandbar/providers"
 )
 
@@ -78,5 +80,30 @@ func (p *Process) Resize(ctx context.Context, size providers.TerminalSize) {
 	case p.resize <- size:
 	case <-p.Done:
 	case <-ctx.Done():
+	}
+}
+
+// Attend feeds a socket's binary frames to the process, and hands its text frames
+// to onText. It reports whether the process ended before the client left.
+func (p *Process) Attend(ctx context.Context, socket *websocket.Conn, onText func([]byte)) bool {
+	left := make(chan struct{})
+	go func() {
+		defer close(left)
+		for {
+			switch kind, data, err := socket.Read(ctx); {
+			case err != nil:
+				return
+			case kind == websocket.MessageText:
+				onText(data)
+			default:
+				_, _ = p.Input.Write(data)
+			}
+		}
+	}()
+	select {
+	case <-p.Done:
+		return true
+	case <-left:
+		return false
 	}
 }

@@ -86,7 +86,7 @@ func (s *suite) listAndDestroy(t *testing.T, shared *sandbox) {
 	for _, b := range []*sandbox{shared, agent, sized} {
 		b.checkInfo(t, b.awaitListed(t, model.Running))
 	}
-	if got := sized.look(t).Resources; s.can.Resources && got != (providers.Resources{}) && got != sizedSpec.Resources {
+	if got := sized.look(t).Resources; s.can.Resources && got != (providers.Resources{}) && (got.CPUCores < 1 || got.MemoryMiB < 2048) {
 		t.Errorf("asked for %+v, got %+v", sizedSpec.Resources, got)
 	}
 

@@ -2,12 +2,14 @@ package providertest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -51,7 +53,10 @@ func (b *sandbox) checkPort(t *testing.T) {
 	eventually(t, "the port answers", func() bool { return reaches(t, endpoint) })
 
 	if endpoint.Dial == nil {
-		if open := reaches(t, providers.Endpoint{URL: endpoint.URL}); open != endpoint.Public {
+		browserURL, err := url.Parse(cmp.Or(endpoint.BrowserURL, endpoint.URL.String()))
+		must(t, "parse BrowserURL", err)
+		open := reaches(t, providers.Endpoint{URL: browserURL}) || reaches(t, providers.Endpoint{URL: endpoint.URL})
+		if open != endpoint.Public {
 			t.Errorf("reachable without credentials: %t, want %t", open, endpoint.Public)
 		}
 	}

@@ -1,0 +1,5 @@
+package emulated
+
+import "sandbar/providers/daytona/emulator"
+
+func init() { add(emulator.Emulator) }
