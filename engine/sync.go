@@ -3,25 +3,43 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
 
+	"sandbar/engine/config"
+	"sandbar/engine/mirror"
+	"sandbar/engine/source"
 	"sandbar/model"
+	"sandbar/records"
 )
 
 // syncState is what syncs keep warm between calls in one process.
 type syncState struct{}
 
+// scanFreshFor is how long a Scan stands in for scanning again.
+const scanFreshFor = time.Second
+
 // Scan is the checkout as it was at one moment, checked and ready to be sent.
-type Scan struct{}
+type Scan struct {
+	tree *source.Tree
+	at   time.Time
+}
 
 // Plan is what a first sync would do.
-func (s *Scan) Plan() model.Plan { return model.Plan{} }
+func (s *Scan) Plan() model.Plan { return s.tree.Plan(model.Diff(nil, s.tree.Files)) }
 
 // SyncOptions adjusts one sync.
 type SyncOptions struct {
 	// Scan, from ScanCheckout, saves scanning again while it is fresh.
 	Scan *Scan
-	// Progress may be nil. It is called often, from another goroutine.
+	// Progress may be nil. It is called often.
 	Progress func(model.Progress)
+	// GuardChanges asks before undoing anything that was changed in the sandbox.
+	// That is always so for an agent's sandbox.
+	GuardChanges bool
 }
 
 // SyncResult is a sync that the sandbox has verified and applied.
@@ -34,100 +52,139 @@ type SyncResult struct {
 	SetAside []string
 	// First is true for a sandbox's first sync.
 	First bool
+	// News is false when a watch has reported the same HeldBack and Warnings before.
+	News bool
 }
 
 // ScanCheckout finds everything on this machine that would stop a sync, so that
 // it can be called before a sandbox is created.
-func (e *Engine) ScanCheckout(_ context.Context) (*Scan, error) {
-	return &Scan{}, e.requireCheckout()
+func (e *Engine) ScanCheckout(ctx context.Context) (*Scan, error) {
+	cfg, err := e.trustedConfig()
+	if err != nil {
+		return nil, err
+	}
+	tree, err := e.scan(ctx, cfg, nil)
+	if err != nil {
+		return nil, err
+	}
+	e.background.Go(tree.Remember)
+	return &Scan{tree: tree, at: time.Now()}, nil
+}
+
+func (e *Engine) scan(ctx context.Context, cfg *config.Config, freeze []string) (*source.Tree, error) {
+	if err := e.requireCheckout(); err != nil {
+		return nil, err
+	}
+	options := e.sourceOptions(cfg)
+	options.Freeze = freeze
+	return source.Scan(ctx, options)
+}
+
+func (e *Engine) sourceOptions(cfg *config.Config) source.Options {
+	return source.Options{
+		Root:     e.checkout.Root,
+		CacheDir: filepath.Join(e.paths.Cache, "checkouts", model.HashText(e.checkout.Root)[:16]),
+		Exclude:  cfg.Exclude,
+		Include:  cfg.Include,
+		MaxBytes: int64(cfg.MaxSourceMiB) << 20,
+		Getenv:   e.getenv,
+	}
 }
 
 // PlanSync says what Sync would do, without calling the provider.
-func (e *Engine) PlanSync(_ context.Context, _ model.Ref) (model.Plan, error) {
-	return model.Plan{}, errors.ErrUnsupported
-}
-
-// Sync makes the sandbox's project folder equal the working tree.
-func (e *Engine) Sync(_ context.Context, _ model.Ref, _ SyncOptions) (SyncResult, error) {
-	return SyncResult{}, errors.ErrUnsupported
+func (e *Engine) PlanSync(ctx context.Context, ref model.Ref) (model.Plan, error) {
+	row, err := e.Row(ref)
+	if err != nil {
+		return model.Plan{}, err
+	}
+	scan, err := e.ScanCheckout(ctx)
+	if err != nil {
+		return model.Plan{}, err
+	}
+	return scan.tree.Plan(model.Diff(e.baseOf(row.Sandbox).Files, scan.tree.Files)), nil
 }
 
 // Unsynced counts the local changes since a sandbox's last sync, without calling
 // the provider.
-func (e *Engine) Unsynced(_ context.Context, _ model.Ref) (int, error) {
-	return 0, errors.ErrUnsupported
+func (e *Engine) Unsynced(ctx context.Context, ref model.Ref) (int, error) {
+	plan, err := e.PlanSync(ctx, ref)
+	return len(plan.Changes), err
 }
 
-// WatchOptions adjusts WatchSync.
-type WatchOptions struct {
-	SyncOptions
-	// Synced is told of the first sync, of each later one that changed anything,
-	// and of each failure that watching survives. The next sync waits for it.
-	Synced func(SyncResult, error)
+// Sync makes the sandbox's project folder equal the working tree.
+func (e *Engine) Sync(ctx context.Context, ref model.Ref, options SyncOptions) (SyncResult, error) {
+	return e.sync(ctx, ref, options, &uploadConsent{})
 }
 
-// WatchSync syncs now and after every change. It returns nil when ctx ends, and
-// an error when the first sync fails or the sandbox is gone or paused.
-func (e *Engine) WatchSync(_ context.Context, _ model.Ref, _ WatchOptions) error {
-	return errors.ErrUnsupported
+func (e *Engine) sync(ctx context.Context, ref model.Ref, options SyncOptions, consent *uploadConsent) (SyncResult, error) {
+	if err := e.requireCheckout(); err != nil {
+		return SyncResult{}, err
+	}
+	unlock, err := e.lockSync(ctx, ref)
+	if err != nil {
+		return SyncResult{}, err
+	}
+	defer unlock()
+	sandbox, err := e.attachAnew(ctx, ref)
+	if err != nil {
+		return SyncResult{}, err
+	}
+	isAgents := sandbox.Note.Origin == model.FromAgent
+	guard := syncGuard{Engine: e, sandbox: sandbox, consent: consent, guardChanges: options.GuardChanges || isAgents}
+
+	// The manifest and the caches are written while the sandbox works.
+	var saving sync.WaitGroup
+	defer saving.Wait()
+	var manifest *model.Manifest
+	var saveErr error
+	outcome, err := mirror.Project(sandbox.box).Publish(ctx, mirror.Publication{
+		Base: func() mirror.Base { return e.baseOf(sandbox.Sandbox) },
+		Scan: func(freeze []string) (tree *source.Tree, err error) {
+			if scan := options.Scan; scan != nil && freeze == nil && scan.tree.Root == e.checkout.Root && time.Since(scan.at) < scanFreshFor {
+				tree = scan.tree
+			} else if tree, err = e.scan(ctx, sandbox.cfg, freeze); err != nil {
+				return nil, err
+			}
+			saving.Wait()
+			saving.Go(func() { manifest, saveErr = e.saveTree(ctx, ref, tree) })
+			return tree, nil
+		},
+		Recall:      func(digest string) []model.File { return e.filesOf(ref, digest, e.checkout.Root) },
+		Confirm:     func(tree *source.Tree, step *mirror.Step) error { return guard.confirm(ctx, tree, step) },
+		Progress:    options.Progress,
+		GitBaseline: sandbox.cfg.GitBaseline || isAgents,
+	})
+	if saving.Wait(); err == nil {
+		err = saveErr
+	}
+	if err == nil {
+		err = e.recordSync(ref, manifest)
+	}
+	if err != nil {
+		return SyncResult{}, fmt.Errorf("sync %s: %w", sandbox.Name, err)
+	}
+	result := SyncResult{Plan: outcome.Tree.Plan(outcome.Changes), Manifest: manifest, SetAside: outcome.SetAside, First: sandbox.Snapshot == nil, News: true}
+	result.Warnings = slices.Concat(result.Warnings, outcome.Warnings)
+	e.background.Go(e.pruneOccasionally)
+	return result, nil
 }
 
-// Incoming lists what was changed in a sandbox. It never resumes one.
-func (e *Engine) Incoming(_ context.Context, _ model.Ref) ([]model.Incoming, error) {
-	return nil, errors.ErrUnsupported
+// attachAnew is attach for a sync, which is the cure for lost files.
+func (e *Engine) attachAnew(ctx context.Context, ref model.Ref) (*attached, error) {
+	sandbox, err := e.attach(ctx, ref, acting)
+	if errors.Is(err, ErrFilesLost) {
+		return e.attach(ctx, ref, acting)
+	}
+	return sandbox, err
 }
 
-// Diff returns, as a unified diff, what pulling the paths would do; no paths
-// means all. It is the sandbox's text: a face makes it printable.
-func (e *Engine) Diff(_ context.Context, _ model.Ref, _ ...string) (string, error) {
-	return "", errors.ErrUnsupported
-}
-
-// PullOptions chooses what to pull.
-type PullOptions struct {
-	// Paths are files or folders, relative to the checkout's root. None means all.
-	Paths    []string
-	Progress func(model.Progress)
-}
-
-// Pulled is one change that was brought home.
-type Pulled struct {
-	model.Incoming
-	// SavedAs is where the sandbox's side of a conflict was written.
-	SavedAs string `json:"savedAs,omitzero"`
-}
-
-// Pull applies a sandbox's changes to the checkout, after an approval that lists
-// them. Those that were applied are returned even beside an error.
-func (e *Engine) Pull(_ context.Context, _ model.Ref, _ PullOptions) ([]Pulled, error) {
-	return nil, errors.ErrUnsupported
-}
-
-// ArtifactOptions says what to download.
-type ArtifactOptions struct {
-	// JobID is "" for the latest job.
-	JobID string
-	// Path is a file, a folder or a glob: absolute, or relative to the project.
-	Path     string
-	Progress func(model.Progress)
-}
-
-// FetchArtifacts downloads files into local staging, and records them.
-func (e *Engine) FetchArtifacts(_ context.Context, _ model.Ref, _ ArtifactOptions) ([]model.Artifact, error) {
-	return nil, errors.ErrUnsupported
-}
-
-// Applied is an artifact that was written into the checkout, in Gitterm's shape.
-type Applied struct {
-	Path       string `json:"path"`
-	SHA256     string `json:"sha256"`
-	Root       string `json:"root"`
-	SnapshotID string `json:"snapshotId"`
-	JobID      string `json:"jobId"`
-}
-
-// ApplyArtifact writes a staged artifact, named by its LocalPath, to a target
-// that is relative to the checkout's root.
-func (e *Engine) ApplyArtifact(_ context.Context, _ model.Ref, _, _ string) (Applied, error) {
-	return Applied{}, errors.ErrUnsupported
+// lockSync orders this machine's syncs and pulls of one sandbox, so that an older
+// scan is never published over a newer one.
+func (e *Engine) lockSync(ctx context.Context, ref model.Ref) (unlock func(), err error) {
+	path := filepath.Join(e.paths.SandboxState(ref), "sync.lock")
+	if unlock, err = records.TryLock(path); unlock != nil || err != nil {
+		return unlock, err
+	}
+	e.step("waiting for another sync to this sandbox")
+	return records.Lock(ctx, path)
 }

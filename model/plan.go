@@ -2,7 +2,10 @@ package model
 
 import (
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/dustin/go-humanize"
 )
 
 // ChangeKind is what happened to a path.
@@ -53,6 +56,24 @@ func (p Plan) Sends() (files int, bytes int64) {
 func (p Plan) Removes() int {
 	sends, _ := p.Sends()
 	return len(p.Changes) - sends
+}
+
+// Summary words the plan in one short line.
+func (p Plan) Summary() string {
+	var parts []string
+	if files, bytes := p.Sends(); files > 0 {
+		parts = append(parts, Count(files, "file")+" ("+humanize.IBytes(uint64(bytes))+")")
+	}
+	if removes := p.Removes(); removes > 0 {
+		parts = append(parts, strconv.Itoa(removes)+" removed")
+	}
+	if len(parts) == 0 {
+		parts = append(parts, "no changes")
+	}
+	if len(p.Excluded) > 0 {
+		parts = append(parts, strconv.Itoa(len(p.Excluded))+" left out")
+	}
+	return strings.Join(parts, ", ")
 }
 
 // Progress is how far a transfer has come. Bytes are counted before compression.
@@ -111,3 +132,14 @@ func Diff(from, to []File) []Change {
 	}
 	return changes
 }
+
+// String words an exclusion as Gitterm does.
+func (e Exclusion) String() string { return e.Path + " (" + e.Reason + ")" }
+
+// IsDigest reports whether text is a SHA-256 in lowercase hex.
+func IsDigest(text string) bool {
+	return len(text) == 64 && strings.Trim(text, "0123456789abcdef") == ""
+}
+
+// ManifestID returns the id of the manifest that has a digest.
+func ManifestID(digest string) string { return "snap_" + digest[:16] }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"sandbar/engine/source"
@@ -25,7 +26,8 @@ const (
 
 // Publication says what to publish.
 type Publication struct {
-	Base Base
+	// Base is called once, while the tree is scanned.
+	Base func() Base
 	// Scan returns the tree. It is called again when files change under the
 	// upload, with those of them that it should freeze.
 	Scan func(freeze []string) (*source.Tree, error)
@@ -68,7 +70,7 @@ type publisher struct {
 // Publish makes the target equal the tree. That takes one request when the change
 // is small and the sandbox has left the synced files alone.
 func (t Target) Publish(ctx context.Context, publication Publication) (Outcome, error) {
-	p := &publisher{Publication: publication, target: t, base: publication.Base, lagging: map[string]model.Version{}, codec: withGzip}
+	p := &publisher{Publication: publication, target: t, lagging: map[string]model.Version{}, codec: withGzip}
 	if p.Progress == nil {
 		p.Progress = func(model.Progress) {}
 	}
@@ -79,10 +81,13 @@ func (t Target) Publish(ctx context.Context, publication Publication) (Outcome, 
 	}
 	defer p.dropWaiting()
 
+	var recalling sync.WaitGroup
+	recalling.Go(func() { p.base = p.Base() })
 	var freeze []string
 	for scans := 1; ; scans++ {
 		var err error
-		if p.tree, err = p.Scan(freeze); err != nil {
+		p.tree, err = p.Scan(freeze)
+		if recalling.Wait(); err != nil {
 			return Outcome{}, err
 		}
 		p.view = view{token: tokenFor(p.base.Digest), owned: p.base.Files}
@@ -220,7 +225,7 @@ func (p *publisher) findBase() {
 	p.base = Base{Digest: digest}
 	if held.Digest == digest {
 		p.base.Files = held.Files
-	} else if p.Recall != nil && isDigest(digest) {
+	} else if p.Recall != nil && model.IsDigest(digest) {
 		p.base.Files = p.Recall(digest)
 	}
 }

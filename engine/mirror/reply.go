@@ -68,8 +68,6 @@ func (r reply) token() (string, error) {
 
 func tokenFor(digest string) string { return digest + "." + digest }
 
-func isDigest(text string) bool { return len(text) == 64 && strings.Trim(text, "0123456789abcdef") == "" }
-
 // sighting is what a survey saw at a path. For something that is not a file or a
 // link its Kind is "", and for an unreadable file its SHA256.
 type sighting struct {
@@ -99,7 +97,7 @@ func (r reply) sightings() (map[string]sighting, error) {
 	}
 	for _, line := range r["hashes"] {
 		hash, path, _ := strings.Cut(line, "  ")
-		if s, ok := seen[strings.TrimPrefix(path, "./")]; ok && isDigest(hash) && s.Kind != model.Symlink {
+		if s, ok := seen[strings.TrimPrefix(path, "./")]; ok && model.IsDigest(hash) && s.Kind != model.Symlink {
 			s.SHA256 = hash
 			seen[s.Path] = s
 		}
