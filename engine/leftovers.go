@@ -41,6 +41,11 @@ func (e *Engine) Leftovers(ctx context.Context) (Leftovers, error) {
 			found.Items = append(found.Items, row.Leftover(now))
 		}
 	}
+	snapshots, problems := e.AllSnapshots()
+	found.Problems = slices.Concat(found.Problems, problems)
+	for _, snapshot := range snapshots {
+		found.Items = append(found.Items, snapshot.Leftover())
+	}
 	urgency := []model.Sweep{model.SweepDue, model.SweepUnknown, model.SweepHealthy, model.SweepNever}
 	slices.SortStableFunc(found.Items, func(a, b model.Leftover) int {
 		return cmp.Or(cmp.Compare(slices.Index(urgency, a.Sweep), slices.Index(urgency, b.Sweep)), a.CreatedAt.Compare(b.CreatedAt.Time))
@@ -70,7 +75,12 @@ func (e *Engine) ClearLeftovers(ctx context.Context, chosen []model.Leftover, do
 	group.SetLimit(destroysAtOnce)
 	for i, item := range chosen {
 		group.Go(func() error {
-			_, err := e.Destroy(ctx, item.Ref)
+			var err error
+			if item.IsSnapshot {
+				_, err = e.DeleteSnapshot(ctx, item.Ref)
+			} else {
+				_, err = e.Destroy(ctx, item.Ref)
+			}
 			if outcomes[i] = (Cleared{item, err}); done != nil {
 				done(outcomes[i])
 			}
