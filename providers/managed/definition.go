@@ -4,7 +4,6 @@ package managed
 
 import (
 	"cmp"
-	"fmt"
 	"net/http"
 	"time"
 
@@ -63,7 +62,7 @@ func capabilities(provider string) providers.Capabilities {
 	switch provider {
 	case "", "gitterm":
 	case "e2b":
-		c.Secrets = providers.SecretsInEnv
+		c.Pause, c.Secrets = providers.PauseKeepsAll, providers.SecretsInEnv
 	case "daytona":
 		c.Home = "/home/daytona"
 	case "vercel":
@@ -73,7 +72,7 @@ func capabilities(provider string) providers.Capabilities {
 		c.MaxWrite, c.MaxRead = 4<<20, 5<<20
 	case "exedev":
 		c.Home, c.Snapshots, c.Secrets = "/home/exedev", providers.SnapshotsNone, providers.SecretsRefused
-		c.MinPort, c.MaxPort = 3000, 9999
+		c.Pause, c.MinPort, c.MaxPort = providers.PauseKeepsAll, 3000, 9999
 		c.MaxScript, c.MaxCall = 44_000, shortRun-killGrace
 	case "railway", "aws":
 		c.Home, c.Snapshots, c.Secrets = "/root", providers.SnapshotsNone, providers.SecretsInEnv
@@ -104,7 +103,7 @@ func open(account providers.Account) (providers.Provider, error) {
 	}
 	signedIn, err := resolve(fields, account.Host)
 	if err != nil {
-		return nil, fmt.Errorf("account %s: %w", account.Name, err)
+		return nil, err
 	}
 	return &adapter{api: signedIn.api(), provider: account.Provider, size: cmp.Or(fields.Size, fields.Machine)}, nil
 }

@@ -102,9 +102,11 @@ func (a *adapter) Create(ctx context.Context, spec providers.Spec) (providers.In
 	return a.describe(created), nil
 }
 
+// Get reports as Terminated a sandbox that the server remembers deleting. Unlike
+// ErrNotFound, that is proof under any token, and each login brings a new one.
 func (a *adapter) Get(ctx context.Context, id string) (providers.Info, error) {
 	found, err := a.lookUp(ctx, id)
-	if err != nil {
+	if err != nil && (found.ID == "" || !errors.Is(err, providers.ErrNotFound)) {
 		return providers.Info{}, err
 	}
 	return a.describe(found), nil

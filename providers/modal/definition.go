@@ -105,7 +105,7 @@ func open(account providers.Account) (providers.Provider, error) {
 	}
 	err := a.options.check()
 	if err != nil {
-		return nil, fmt.Errorf("account %s: %w", account.Name, err)
+		return nil, err
 	}
 	if a.server, err = wire.ParseOrigin(cmp.Or(account.Host.Getenv(serverVariable), defaultServer)); err != nil {
 		return nil, fmt.Errorf("%s: %w", serverVariable, err)

@@ -112,7 +112,7 @@ func open(account providers.Account) (providers.Provider, error) {
 		return nil, err
 	}
 	if err := a.options.check(); err != nil {
-		return nil, fmt.Errorf("account %s: %w", account.Name, err)
+		return nil, err
 	}
 	base, err := wire.ParseOrigin(serverOf(account.Host))
 	if err != nil {
