@@ -3,6 +3,7 @@
 package emulator
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"fmt"
@@ -80,7 +81,7 @@ type requestKey struct{}
 func request(ctx context.Context) *http.Request { return ctx.Value(requestKey{}).(*http.Request) }
 
 func header(ctx context.Context, name string) string {
-	return strings.Join(metadata.ValueFromIncomingContext(ctx, name), ",")
+	return cmp.Or(metadata.ValueFromIncomingContext(ctx, name)...)
 }
 
 // authenticate checks the account's token. The router checks its own.

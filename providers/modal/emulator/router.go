@@ -3,6 +3,7 @@ package emulator
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"sync"
@@ -94,7 +95,8 @@ func (p *process) run(ctx context.Context, b box, req *pb.TaskExecStartRequest, 
 	for _, source := range req.GetSecretSources() {
 		layers = append(layers, source.GetEnv().GetContents())
 	}
-	script, env := emulate.Exec(req.GetWorkdir(), req.GetCommandArgs()...), emulate.Variables(layers...)
+	script, args := execScript(req.GetWorkdir(), req.GetCommandArgs())
+	env := emulate.Variables(append(layers, args)...)
 	if pty := req.GetPtyInfo(); pty.GetEnabled() {
 		size := providers.TerminalSize{Cols: int(pty.GetWinszCols()), Rows: int(pty.GetWinszRows())}
 		p.code, p.err = b.Terminal(ctx, providers.Terminal{Script: script, Env: env, Input: input, Output: &p.stdout, Size: size})
@@ -107,6 +109,18 @@ func (p *process) run(ctx context.Context, b box, req *pb.TaskExecStartRequest, 
 	if errors.Is(p.err, providers.ErrTimeout) {
 		p.code, p.err = 128+9, nil
 	}
+}
+
+// execScript passes the arguments as variables, since quoting the longest ones
+// would take them past the kernel's limit.
+func execScript(dir string, argv []string) (script string, variables map[string]string) {
+	variables = map[string]string{}
+	for i, arg := range argv {
+		name := fmt.Sprint("EMULATED_ARG", i)
+		variables[name] = arg
+		script += fmt.Sprintf(`set -- "$@" "$%[1]s"; unset %[1]s; `, name)
+	}
+	return script + emulate.Exec(dir) + ` "$@"`, variables
 }
 
 func (r router) TaskExecStdinWrite(ctx context.Context, req *pb.TaskExecStdinWriteRequest) (*pb.TaskExecStdinWriteResponse, error) {
@@ -162,9 +176,11 @@ func (r router) TaskExecWait(ctx context.Context, req *pb.TaskExecWaitRequest) (
 		return nil, ctx.Err()
 	case <-p.exited:
 	}
-	if p.err != nil {
+	if errors.Is(p.err, providers.ErrNotRunning) {
 		// A sandbox that ends takes its router with it.
 		return nil, status.Error(codes.Unavailable, p.err.Error())
+	} else if p.err != nil {
+		return nil, status.Error(codes.FailedPrecondition, p.err.Error())
 	}
 	return pb.TaskExecWaitResponse_builder{Code: new(int32(p.code))}.Build(), nil
 }

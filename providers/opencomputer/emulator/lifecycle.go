@@ -10,7 +10,6 @@ import (
 
 	"sandbar/model"
 	"sandbar/providers"
-	"sandbar/providers/emulate"
 )
 
 const (
