@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"net/url"
 	"os"
@@ -14,6 +15,8 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"sandbar/model"
 	"sandbar/providers"
@@ -61,7 +64,8 @@ var Definition = providers.Definition{
 	},
 	Open: open,
 	Credential: func(account providers.Account) model.Secret {
-		return model.Secret(serverOf(account.Host)+" ") + account.Key
+		server, _ := serverOf(account.Host)
+		return model.Secret(server+" ") + account.Key
 	},
 }
 
@@ -114,7 +118,11 @@ func open(account providers.Account) (providers.Provider, error) {
 	if err := a.options.check(); err != nil {
 		return nil, err
 	}
-	base, err := wire.ParseOrigin(serverOf(account.Host))
+	server, err := serverOf(account.Host)
+	if err != nil {
+		return nil, err
+	}
+	base, err := wire.ParseOrigin(server)
 	if err != nil {
 		return nil, fmt.Errorf("%s or api_url in ~/.oc/config.json: %w", serverVariable, err)
 	}
@@ -130,14 +138,26 @@ func open(account providers.Account) (providers.Provider, error) {
 
 // serverOf finds the address where the vendor's own tools do. No account field
 // sets it, so that no project's file can.
-func serverOf(host providers.Host) string {
+func serverOf(host providers.Host) (string, error) {
+	if address := host.Getenv(serverVariable); address != "" {
+		return address, nil
+	}
 	var config struct {
 		APIURL string `json:"api_url"`
 	}
-	if data, err := os.ReadFile(filepath.Join(host.Home, ".oc", "config.json")); err == nil {
-		_ = json.Unmarshal(data, &config)
+	file := filepath.Join(host.Home, ".oc", "config.json")
+	data, err := os.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return defaultServer, nil
 	}
-	return cmp.Or(host.Getenv(serverVariable), config.APIURL, defaultServer)
+	if err == nil {
+		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	}
+	// The parser's message is left out because it may quote the key.
+	if err != nil || json.Unmarshal(data, &config) != nil {
+		return "", fmt.Errorf("cannot read %s as JSON: mend it, or set %s", file, serverVariable)
+	}
+	return cmp.Or(config.APIURL, defaultServer), nil
 }
 
 // errMissing is the service's own 404, of a sandbox or of something inside one.
