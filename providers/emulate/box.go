@@ -165,6 +165,19 @@ func (b *Box[T]) Resume() error {
 	return nil
 }
 
+// ResumeFrom is Resume with the files of a snapshot, or with none if that is "",
+// for a sandbox whose pause lost its own.
+func (b *Box[T]) ResumeFrom(snapshot string) error {
+	from, err := b.fleet.localSnapshot(snapshot)
+	if err != nil {
+		return err
+	}
+	b.changing.Lock()
+	b.stored = from
+	b.changing.Unlock()
+	return b.Resume()
+}
+
 func (b *Box[T]) saveFiles() (string, error) {
 	return b.fleet.local.SaveSnapshot(context.Background(), b.localID, "emulated-"+model.RandomHex(12))
 }

@@ -44,11 +44,9 @@ var (
 // Create starts a sandbox with no deadline, from a snapshot unless that is "".
 // It takes no context because a vendor finishes a create whose client has gone.
 func (f *Fleet[T]) Create(id, snapshot string, data T) (*Box[T], error) {
-	f.mu.Lock()
-	from, known := f.snapshots[snapshot]
-	f.mu.Unlock()
-	if snapshot != "" && !known {
-		return nil, ErrNoSnapshot
+	from, err := f.localSnapshot(snapshot)
+	if err != nil {
+		return nil, err
 	}
 	box := &Box[T]{ID: id, CreatedAt: time.Now(), fleet: f, data: data, state: model.Paused}
 	if err := box.boot(from); err != nil {
@@ -58,6 +56,15 @@ func (f *Fleet[T]) Create(id, snapshot string, data T) (*Box[T], error) {
 		return nil, errors.Join(err, box.Destroy())
 	}
 	return box, nil
+}
+
+func (f *Fleet[T]) localSnapshot(id string) (string, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if id != "" && f.snapshots[id] == "" {
+		return "", ErrNoSnapshot
+	}
+	return f.snapshots[id], nil
 }
 
 func (f *Fleet[T]) add(box *Box[T]) error {

@@ -1,0 +1,5 @@
+package emulated
+
+import "sandbar/providers/vercel/emulator"
+
+func init() { add(emulator.Emulator) }
