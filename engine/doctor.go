@@ -164,5 +164,8 @@ func (e *Engine) checkAccount(ctx context.Context, d *Diagnosis, cfg *config.Con
 	case selected.CredentialSource != "":
 		detail += ", from " + selected.CredentialSource
 	}
+	if _, blocked := selected.FatalObstacle(ctx); blocked && err == nil {
+		err = fmt.Errorf("%s, which cannot run yet", detail)
+	}
 	d.outcome("account", detail, err)
 }
