@@ -3,37 +3,80 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
-	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
 	"time"
 
+	"sandbar/engine/jobs"
 	"sandbar/model"
 	"sandbar/providers"
+	"sandbar/records"
 )
 
 // jobState is what jobs keep between calls in one process.
-type jobState struct{}
+type jobState struct {
+	mu sync.Mutex
+	// secrets are those that this process has passed to jobs. Cleaning a log can
+	// join the pieces of one that a colour code had split.
+	secrets jobs.Environment
+}
+
+func (s *jobState) remember(env jobs.Environment) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, variable := range env {
+		if variable.Redact && !slices.Contains(s.secrets, variable) {
+			s.secrets = append(s.secrets, variable)
+		}
+	}
+}
+
+func (s *jobState) redact(text string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.secrets.Redact(text)
+}
 
 // ErrUnknownJob means that a sandbox's record has no such job.
 var ErrUnknownJob = errors.New("no such job")
 
-// JobOptions describes a job to start. Only Command is required.
-type JobOptions struct {
-	// Command is one line of POSIX sh.
-	Command string
-	// Cwd is absolute, or relative to the project folder.
-	Cwd string
-	// Timeout defaults to ten minutes; on this machine, to the sandbox's lifetime.
-	Timeout time.Duration
-	// SecretEnv names local variables to pass as secrets, after approval.
-	SecretEnv []string
-	// Env holds plain variables, as KEY=VALUE.
-	Env []string
+// FindJob resolves a job's id, or a unique prefix of one. For "" it takes the latest.
+func FindJob(row model.Row, query string) (model.Job, error) {
+	var found []model.Job
+	for _, job := range slices.Backward(row.Jobs) {
+		if jobs.ValidID(job.ID) && (strings.HasPrefix(job.ID, query) || strings.HasPrefix(job.ID, "job_"+query)) {
+			if found = append(found, job); query == "" {
+				break
+			}
+		}
+	}
+	switch {
+	case len(found) == 1:
+		return found[0], nil
+	case len(found) > 1:
+		return model.Job{}, fmt.Errorf("%d jobs of %s begin with %q: give more of the id", len(found), row.Name, query)
+	case query == "":
+		return model.Job{}, fmt.Errorf("%w: nothing has run in %s; start something with `sandbar exec`", ErrUnknownJob, row.Name)
+	}
+	return model.Job{}, fmt.Errorf("%w: %s has no job %q; see `sandbar job %s --list`", ErrUnknownJob, row.Name, query, row.ID)
+}
+
+func (e *Engine) recordedJob(ref model.Ref, query string) (model.Row, model.Job, error) {
+	row, err := e.Row(ref)
+	if err != nil {
+		return row, model.Job{}, err
+	}
+	job, err := FindJob(row, query)
+	return row, job, err
 }
 
 // StartJob starts a job and returns at once.
 func (e *Engine) StartJob(ctx context.Context, ref model.Ref, options JobOptions) (model.Job, error) {
-	return model.Job{}, errors.ErrUnsupported
+	view, err := e.Exec(ctx, ref, ExecOptions{JobOptions: options, Background: true})
+	return view.Job, err
 }
 
 // ExecOptions is a job, and how to follow it.
@@ -41,6 +84,8 @@ type ExecOptions struct {
 	JobOptions
 	// Output receives the log byte for byte. It may be nil.
 	Output io.Writer
+	// Background returns as soon as the job has started.
+	Background bool
 	// Wait, when positive, ends the following after that long; the job carries on.
 	Wait time.Duration
 	// Started, when set, is told of the job once it is recorded.
@@ -51,76 +96,195 @@ type ExecOptions struct {
 
 // Exec starts a job and follows it to its end.
 func (e *Engine) Exec(ctx context.Context, ref model.Ref, options ExecOptions) (model.JobView, error) {
-	return model.JobView{}, errors.ErrUnsupported
+	preparing, stop := untilClosed(ctx, options.Interrupt)
+	defer stop()
+	at, err := e.attach(preparing, ref, acting)
+	if err != nil {
+		return model.JobView{}, err
+	}
+	plan, err := e.planJob(at.cfg, at.owner.account, options.JobOptions)
+	if err == nil {
+		err = e.approveJob(preparing, at, plan)
+	}
+	if err != nil {
+		return model.JobView{}, err
+	}
+	return e.execPlanned(ctx, at, plan, options)
 }
 
-// FindJob resolves a job's id, or a unique prefix of one. For "" it takes the latest.
-func FindJob(row model.Row, query string) (model.Job, error) {
-	return model.Job{}, errors.ErrUnsupported
+// execPlanned is Exec for a job that has been planned and approved.
+func (e *Engine) execPlanned(ctx context.Context, at *attached, plan *jobPlan, options ExecOptions) (model.JobView, error) {
+	if isClosed(options.Interrupt) {
+		return model.JobView{}, errInterrupted
+	}
+	start, err := e.recordJob(ctx, at, plan)
+	if err != nil {
+		return model.JobView{}, err
+	}
+	return e.launch(ctx, start, options)
 }
 
-// FollowJob writes a job's log to w from an offset until the job ends. With a nil
-// w it only keeps the copy at JobLogPath filled.
-func (e *Engine) FollowJob(ctx context.Context, ref model.Ref, jobID string, offset int64, w io.Writer) (model.JobView, error) {
-	return model.JobView{}, errors.ErrUnsupported
+// jobStart is a recorded job that may not have reached its sandbox yet.
+type jobStart struct {
+	at   *attached
+	job  model.Job
+	spec jobs.Spec
 }
 
-// MirrorJob keeps the copy at JobLogPath filled until the job ends, and calls grown
-// with the copy's size at the start and whenever it has grown.
-func (e *Engine) MirrorJob(ctx context.Context, ref model.Ref, jobID string, grown func(size int64)) (model.JobView, error) {
-	return model.JobView{}, errors.ErrUnsupported
+// recordJob comes before the launch, so that no job runs unrecorded.
+func (e *Engine) recordJob(ctx context.Context, at *attached, plan *jobPlan) (*jobStart, error) {
+	if err := context.Cause(ctx); err != nil {
+		return nil, err
+	}
+	nobody := ""
+	job := model.Job{
+		ID: model.NewJobID(), Command: plan.Command, Cwd: at.box.Resolve(plan.Cwd),
+		Status: model.JobRunning, StartedAt: model.At(time.Now()), TimeoutMs: plan.Timeout.Round(time.Millisecond).Milliseconds(),
+		SecretNames: plan.env.SecretNames(), SessionID: &nobody,
+	}
+	if plan.Timeout == 0 && !at.Deadline().IsZero() {
+		job.TimeoutMs = max(0, time.Until(at.Deadline()).Milliseconds())
+	}
+	_, err := e.store.Update(at.Ref, func(record *model.Sandbox) error {
+		if synced := record.Snapshot; synced != nil {
+			job.SnapshotID, job.SnapshotDigest = model.NullString(synced.ID), model.NullString(synced.Digest)
+			job.SnapshotRoot = model.NullString(synced.Root)
+		}
+		record.Jobs.Put(job)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return e.startOf(ctx, at, job, plan), nil
 }
 
-// JobLogPath is the local copy of a job's raw log. It only ever grows, may not
-// exist yet, and outlives the sandbox.
-func (e *Engine) JobLogPath(ref model.Ref, jobID string) string {
-	return filepath.Join(e.paths.SandboxCache(ref), "logs", jobID+".log")
+func (e *Engine) startOf(ctx context.Context, at *attached, job model.Job, plan *jobPlan) *jobStart {
+	e.jobs.remember(plan.env)
+	return &jobStart{at: at, job: job, spec: jobs.Spec{
+		Command: job.Command, Cwd: job.Cwd, Timeout: plan.Timeout,
+		Env: append(e.revisionVariables(ctx, at.Ref), plan.env...),
+	}}
 }
 
-// ReadOptions says which part of a log to read.
-type ReadOptions struct {
-	// Offset is where to begin; nil takes the end of the log.
-	Offset *int64
-	// Limit defaults to 8192 bytes.
-	Limit int
-	// Wait waits that long at most for the job to end.
-	Wait time.Duration
+// launch starts a recorded job, unless it has been started, and follows it.
+func (e *Engine) launch(ctx context.Context, start *jobStart, options ExecOptions) (model.JobView, error) {
+	if options.Started != nil {
+		options.Started(start.job)
+	}
+	return e.follow(ctx, &follower{
+		ref: start.at.Ref, job: start.job, start: start,
+		output: options.Output, background: options.Background, wait: options.Wait, interrupt: options.Interrupt,
+	})
 }
 
-// ReadJob returns how a job stands, and a part of its log.
-func (e *Engine) ReadJob(ctx context.Context, ref model.Ref, jobID string, options ReadOptions) (model.JobView, error) {
-	return model.JobView{}, errors.ErrUnsupported
+// forgetJob takes back the record of a job that surely never started.
+func (e *Engine) forgetJob(ref model.Ref, id string) {
+	// A job that stays recorded is found lost by the next reconciliation.
+	_, _ = e.store.Update(ref, func(record *model.Sandbox) error {
+		record.Jobs = slices.DeleteFunc(record.Jobs, func(job model.Job) bool { return job.ID == id })
+		return nil
+	})
 }
 
-// CancelJob ends a job's whole process group, and returns once it has ended.
-func (e *Engine) CancelJob(ctx context.Context, ref model.Ref, jobID string) (model.JobView, error) {
-	return model.JobView{}, errors.ErrUnsupported
+// launchGrace is how long a recorded job may be missing from its sandbox, while
+// another process is still starting it.
+const launchGrace = 2 * time.Minute
+
+// recordStates stores what a sandbox said of its jobs, and returns the new row.
+func (e *Engine) recordStates(ref model.Ref, states ...jobs.State) (model.Row, error) {
+	return e.update(ref, func(record *model.Sandbox) error {
+		outcome := records.ErrUnchanged
+		for _, state := range states {
+			if job := record.Jobs.Find(state.ID); job != nil && applyState(job, state, record.UpdatedAt) {
+				outcome = nil
+			}
+		}
+		return outcome
+	})
+}
+
+func applyState(job *model.Job, state jobs.State, recordedBy model.Time) (changed bool) {
+	if !job.StartedAt.IsZero() {
+		recordedBy = job.StartedAt
+	}
+	switch {
+	case job.ExitCode != nil:
+		// A slower reader must not take an ending back.
+		return false
+	case state.Missing:
+		if changed = job.Status == model.JobRunning && time.Since(recordedBy.Time) > launchGrace; changed {
+			job.Status = model.JobLost
+		}
+		return changed
+	case job.Status == state.Status && !job.StartedAt.IsZero():
+		return false
+	}
+	job.Status, job.ExitCode, job.StartedAt, job.FinishedAt = state.Status, state.ExitCode, state.StartedAt, state.FinishedAt
+	return true
 }
 
 // ReconcileJobs records the end of every job that the record still calls running,
 // in one request, and returns those jobs. Unless a user asked, it leaves alone a
 // sandbox that a request would keep awake.
 func (e *Engine) ReconcileJobs(ctx context.Context, ref model.Ref, asked bool) ([]model.Job, error) {
-	return nil, errors.ErrUnsupported
+	row, err := e.Row(ref)
+	if err != nil || row.State != model.Running || !asked && e.Capabilities(ref).SleepsWhenIdle {
+		return nil, err
+	}
+	var ids []string
+	for _, job := range row.Jobs {
+		if job.Status == model.JobRunning && jobs.ValidID(job.ID) {
+			ids = append(ids, job.ID)
+		}
+	}
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	var states []jobs.State
+	at, err := e.attach(ctx, ref, looking)
+	if err == nil {
+		states, err = jobs.States(ctx, at.box, ids)
+	}
+	if err != nil && !outOfReach(err) {
+		return nil, err
+	}
+	if row, err = e.recordStates(ref, states...); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(slices.Clone(row.Jobs), func(job model.Job) bool {
+		return job.Status == model.JobRunning || !slices.Contains(ids, job.ID)
+	}), nil
 }
 
-// ShellOptions is a terminal to open a sandbox's shell on.
-type ShellOptions struct {
-	Input  io.Reader
-	Output io.Writer
-	Size   providers.TerminalSize
-	// Resize delivers later sizes. It may be nil.
-	Resize <-chan providers.TerminalSize
+// outOfReach reports a sandbox in which nothing can be read, and which the record
+// already shows as such.
+func outOfReach(err error) bool {
+	return errors.Is(err, ErrGone) || errors.Is(err, ErrPaused) || errors.Is(err, providers.ErrNotRunning)
 }
 
-// Shell runs an interactive shell in the twin of the current folder, and returns
-// its exit code. The caller puts its own terminal into raw mode.
-func (e *Engine) Shell(ctx context.Context, ref model.Ref, options ShellOptions) (int, error) {
-	return 0, errors.ErrUnsupported
+var errInterrupted = fmt.Errorf("interrupted: %w", context.Canceled)
+
+// untilClosed returns a context that also ends when interrupt is closed.
+func untilClosed(ctx context.Context, interrupt <-chan struct{}) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	if interrupt != nil {
+		go func() {
+			select {
+			case <-interrupt:
+				cancel()
+			case <-ctx.Done():
+			}
+		}()
+	}
+	return ctx, cancel
 }
 
-// EnsureSetup runs the project's setup command as a job, unless it has succeeded
-// in this sandbox already. It is for after a sync. output may be nil.
-func (e *Engine) EnsureSetup(ctx context.Context, ref model.Ref, output io.Writer) error {
-	return nil
+func isClosed(channel <-chan struct{}) bool {
+	select {
+	case <-channel:
+		return true
+	default:
+		return false
+	}
 }

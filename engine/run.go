@@ -1,9 +1,13 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"path"
+	"strings"
 
 	"sandbar/model"
 )
@@ -17,17 +21,227 @@ type RunOptions struct {
 	Sandbox string
 	// New makes a fresh sandbox. Remove does too, and destroys it afterwards.
 	New, Remove bool
+	// Watch syncs and runs again after every change, until it is interrupted.
+	Watch bool
+	// Pull brings home what the job changed, and Artifacts are globs to download,
+	// relative to the job's folder.
+	Pull      bool
+	Artifacts []string
+
 	// SetupOutput receives the log of the setup job. It may be nil.
 	SetupOutput io.Writer
+	Progress    func(model.Progress)
+	// Synced, when set, is told of each sync.
+	Synced func(SyncResult)
+	// Finished, when set, is told of each run of a watch, and of each failure that
+	// the watch survives.
+	Finished func(RunResult, error)
 }
 
-// RunResult is the job that Run ran, and where.
+// RunResult is the job that Run ran, where, and what it brought back.
 type RunResult struct {
-	Sandbox model.Row
-	View    model.JobView
+	Sandbox   model.Row
+	View      model.JobView
+	Pulled    []Pulled
+	Artifacts []model.Artifact
+}
+
+func (o RunOptions) check() error {
+	switch {
+	case o.Sandbox != "" && (o.New || o.Remove || o.Create != CreateOptions{}):
+		return errors.New("--id names a sandbox that exists, so it cannot go with --new, --rm or the flags of create")
+	case (o.Background || o.Wait > 0) && (o.Remove || o.Watch || o.Pull || len(o.Artifacts) > 0):
+		return errors.New("--background and --wait may return before the job ends, so they cannot go with --rm, --watch, --pull or --artifact")
+	}
+	return nil
+}
+
+// run is one Run under way.
+type run struct {
+	*Engine
+	RunOptions
+	scan *Scan
+	job  *jobPlan
+	// create is nil when the sandbox was named.
+	create *createPlan
+	row    model.Row
 }
 
 // Run finds or makes a sandbox, syncs it, and runs a command there to its end.
-func (e *Engine) Run(ctx context.Context, options RunOptions) (RunResult, error) {
-	return RunResult{}, errors.ErrUnsupported
+// Whatever can be found wrong on this machine is, before anything is created.
+func (e *Engine) Run(ctx context.Context, options RunOptions) (result RunResult, err error) {
+	r := &run{Engine: e, RunOptions: options}
+	preparing, stop := untilClosed(ctx, options.Interrupt)
+	defer stop()
+	if err := r.plan(preparing); err != nil {
+		return result, err
+	}
+	if options.Remove {
+		defer func() { err = errors.Join(err, r.remove(ctx)) }()
+	}
+	if err := r.syncSomewhere(preparing); err != nil {
+		return RunResult{Sandbox: r.row}, err
+	}
+	if options.Watch {
+		return RunResult{Sandbox: r.row}, r.watch(ctx, preparing)
+	}
+	if err := r.setUp(ctx); err != nil {
+		return RunResult{Sandbox: r.row}, err
+	}
+	return r.execute(ctx, options.ExecOptions)
+}
+
+func (r *run) plan(ctx context.Context) (err error) {
+	if err := cmp.Or(r.check(), r.requireCheckout()); err != nil {
+		return err
+	}
+	r.Cwd = cmp.Or(r.Cwd, r.subfolder())
+	cfg, err := r.trustedConfig()
+	if err != nil {
+		return err
+	}
+	var acct *account
+	name := "this checkout's"
+	if r.Sandbox == "" {
+		if r.create, err = r.planCreate(ctx, r.RunOptions.Create); err != nil {
+			return err
+		}
+		acct = r.create.acct
+	} else {
+		if r.row, err = r.Find(r.Sandbox); err != nil {
+			return err
+		}
+		own, err := r.ownerOf(ctx, r.row, &configCache{})
+		if err != nil {
+			return err
+		}
+		acct, name = own.account, r.row.Name
+	}
+	if r.job, err = r.planJob(cfg, acct, r.JobOptions); err != nil {
+		return err
+	}
+	if r.scan, err = r.ScanCheckout(ctx); err != nil {
+		return err
+	}
+	return r.approveSecrets(ctx, cfg, acct, name, r.job)
+}
+
+func (r *run) sync(ctx context.Context) error {
+	result, err := r.Sync(ctx, r.row.Ref, SyncOptions{Scan: r.scan, Progress: r.Progress})
+	if err == nil && r.Synced != nil {
+		r.Synced(result)
+	}
+	return err
+}
+
+func (r *run) setUp(ctx context.Context) error {
+	return r.ensureSetup(ctx, r.row.Ref, ExecOptions{Output: r.SetupOutput, Interrupt: r.Interrupt})
+}
+
+// execute runs the command once, and brings back what was asked for.
+func (r *run) execute(ctx context.Context, options ExecOptions) (RunResult, error) {
+	result := RunResult{Sandbox: r.row}
+	attended, stop := untilClosed(ctx, options.Interrupt)
+	defer stop()
+	at, err := r.attach(attended, r.row.Ref, acting)
+	if err != nil {
+		return result, err
+	}
+	// Planned afresh, so that each run of a watch sees the env files as they are.
+	plan, err := r.planJob(at.cfg, at.owner.account, options.JobOptions)
+	if err == nil {
+		err = r.approveExec(attended, at, plan)
+	}
+	if err == nil {
+		result.View, err = r.execPlanned(ctx, at, plan, options)
+	}
+	if status := result.View.State.Status; err != nil || status == model.JobCancelled || status == model.JobRunning {
+		return result, err
+	}
+	return result, r.collect(attended, &result)
+}
+
+// collect also follows a job that failed, since that is when reports are wanted.
+func (r *run) collect(ctx context.Context, result *RunResult) error {
+	var failures []error
+	for _, glob := range r.Artifacts {
+		if !path.IsAbs(glob) {
+			glob = path.Join(escapeGlob(r.Cwd), glob)
+		}
+		fetched, err := r.FetchArtifacts(ctx, r.row.Ref, ArtifactOptions{JobID: result.View.Job.ID, Path: glob, Progress: r.Progress})
+		result.Artifacts, failures = append(result.Artifacts, fetched...), append(failures, err)
+	}
+	if r.RunOptions.Pull {
+		pulled, err := r.Engine.Pull(ctx, r.row.Ref, PullOptions{Progress: r.Progress})
+		result.Pulled, failures = pulled, append(failures, err)
+	}
+	return errors.Join(failures...)
+}
+
+func escapeGlob(name string) string {
+	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`).Replace(name)
+}
+
+// remove destroys the run's own sandbox, however the run ended.
+func (r *run) remove(ctx context.Context) error {
+	if r.row.Sandbox == nil {
+		return nil
+	}
+	if _, err := r.Destroy(context.WithoutCancel(ctx), r.row.Ref); err != nil {
+		return fmt.Errorf("%w. It may still be billing: run `sandbar destroy %s`", err, r.row.ID)
+	}
+	return nil
+}
+
+// watch runs the command after every sync, cancelling the run before. It watches
+// until attended ends; ctx lasts long enough to cancel the last run.
+func (r *run) watch(ctx, attended context.Context) error {
+	finished := r.Finished
+	if finished == nil {
+		finished = func(RunResult, error) {}
+	}
+	cancelRun := func() {}
+	first := true
+	err := r.WatchSync(attended, r.row.Ref, WatchOptions{
+		SyncOptions: SyncOptions{Progress: r.Progress},
+		Synced: func(result SyncResult, err error) {
+			if err == nil {
+				cancelRun()
+				if r.Synced != nil && !first {
+					r.Synced(result)
+				}
+				first = false
+				err = r.setUp(ctx)
+			}
+			if err != nil {
+				finished(RunResult{Sandbox: r.row}, err)
+				return
+			}
+			cancelRun = r.runAside(ctx, finished)
+		},
+	})
+	cancelRun()
+	return err
+}
+
+// runAside runs the command in the background. Calling cancel ends the job, and
+// waits until finished has been told.
+func (r *run) runAside(ctx context.Context, finished func(RunResult, error)) (cancel func()) {
+	superseded, cancelJob := context.WithCancel(context.WithoutCancel(ctx))
+	options := r.ExecOptions
+	options.Interrupt = superseded.Done()
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		if result, err := r.execute(ctx, options); !errors.Is(err, context.Canceled) {
+			finished(result, err)
+		}
+	}()
+	return func() {
+		if ctx.Err() == nil {
+			cancelJob()
+		}
+		<-done
+		cancelJob()
+	}
 }

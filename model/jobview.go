@@ -1,5 +1,10 @@
 package model
 
+import (
+	"strconv"
+	"strings"
+)
+
 // JobView is a job, how it stands and a part of its log, in the shape that
 // Gitterm's command line prints.
 type JobView struct {
@@ -29,4 +34,17 @@ type JobLog struct {
 	TotalBytes int64  `json:"totalBytes"`
 	// Truncated means that the log holds more than this range.
 	Truncated bool `json:"truncated"`
+}
+
+// Outcome words how the job stands: "running", "exit 2", "timed out".
+func (s JobState) Outcome() string {
+	if s.ExitCode != nil && (s.Status == JobSucceeded || s.Status == JobFailed) {
+		return "exit " + strconv.Itoa(*s.ExitCode)
+	}
+	return strings.ReplaceAll(string(s.Status), "_", " ")
+}
+
+// State is how the job stood when it was last recorded.
+func (j Job) State() JobState {
+	return JobState{ID: j.ID, Status: j.Status, ExitCode: j.ExitCode, StartedAt: j.StartedAt, FinishedAt: j.FinishedAt}
 }

@@ -43,11 +43,11 @@ outlast() {
 
 # Of all who try, one may run the job or bury it.
 claim() {
+	claimed=true
 	set -C
-	{ echo "$$" >"$dir/runner.pid"; } 2>/dev/null
-	claimed=$?
+	{ echo "$$" >"$dir/runner.pid"; } 2>/dev/null || claimed=false
 	set +C
-	return "$claimed"
+	"$claimed"
 }
 
 unstarted() { [ ! -s "$dir/started" ]; }

@@ -1,8 +1,9 @@
 #!/bin/sh
 # Supervises the job in the folder $1 for at most $2 seconds (0: no limit), in the
 # working folder $3. It leads a process group that the command is not part of.
+# $4, if not empty, is a file that lists the connections that the sandbox refused.
 dir=$1
-refusals=/run/sandbar/blocked
+refusals=$4
 
 # Followers read this pipe, and so learn at once when the runner has ended.
 exec 9<>"$dir/alive"

@@ -29,7 +29,7 @@ const largestInline = 3 << 10
 func (f Folder) starter(ctx context.Context, spec Spec) (remote.Script, error) {
 	exports, secrets := spec.Env.split()
 	seconds := strconv.FormatFloat(spec.Timeout.Seconds(), 'f', -1, 64)
-	args := []string{seconds, spec.Cwd, "runner.sh", literalFormat(script("common.sh") + script("runner.sh"))}
+	args := []string{seconds, spec.Cwd, f.Box.Client.Capabilities.BlockedLog, "runner.sh", literalFormat(script("common.sh") + script("runner.sh"))}
 	if len(spec.Env.Redactions()) > 0 {
 		args = append(args, "redact.pl", literalFormat(script("redact.pl")))
 	}

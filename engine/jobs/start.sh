@@ -1,19 +1,20 @@
 #!/bin/sh
-# Starts the job, unless it has been started. $1 is its timeout in seconds and $2
-# its folder. Pairs of a file's name and a printf format of its content follow.
+# Starts the job, unless it has been started. $1 is its timeout in seconds, $2 its
+# working folder and $3 the list of refusals. Pairs follow: a file's name, and a
+# printf format of its content.
 # shellcheck disable=SC2154,SC2059
 if [ ! -e "$dir/runner.pid" ]; then
 	# shellcheck disable=SC2174
 	mkdir -p -m 700 "$dir" || exit
 	mkfifo "$dir/alive" "$dir/output.pipe" 2>/dev/null || [ -p "$dir/alive" ] || mkfifo "$dir/alive" || exit
-	seconds=$1 cwd=$2
-	shift 2
+	seconds=$1 cwd=$2 refusals=$3
+	shift 3
 	while [ "$#" -gt 0 ]; do
 		# Without truncating: a twin of this request may have the file in use.
 		printf "$2" 1<>"$dir/$1" || exit
 		shift 2
 	done
-	set -- sh "$dir/runner.sh" "$dir" "$seconds" "$cwd"
+	set -- sh "$dir/runner.sh" "$dir" "$seconds" "$cwd" "$refusals"
 	# The runner closes its output once it has started. Without setsid, timeout
 	# gives it a process group.
 	: "$(setsid -f "$@" </dev/null 2>/dev/null || { timeout 0 "$@" </dev/null >/dev/null 2>&1 & })"

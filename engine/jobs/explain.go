@@ -1,0 +1,75 @@
+package jobs
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"sandbar/model"
+	"sandbar/providers"
+)
+
+const (
+	notFoundCode = 127
+	killedCode   = 137
+	mostRefusals = 5
+)
+
+// Explain returns what may have gone wrong with a job that has ended, each with
+// the setting that helps. The log is its end, cleaned.
+func Explain(job model.Job, state State, log string, caps providers.Capabilities) []string {
+	hints := slices.Clone(state.Blocked[:min(len(state.Blocked), mostRefusals)])
+	switch state.Status {
+	case model.JobTimedOut:
+		limit := model.ShortDuration(time.Duration(job.TimeoutMs) * time.Millisecond)
+		return append(hints, fmt.Sprintf("the job was stopped at its timeout of %s; give it more with --timeout, up to limits.maxJobMinutes", limit))
+	case model.JobLost:
+		return append(hints, "the job's result is unknown: its supervisor was killed or never started, or its sandbox stopped")
+	case model.JobFailed:
+		if hint := explainFailure(job, state, strings.ToLower(log), caps); hint != "" {
+			return append(hints, hint)
+		}
+	}
+	return hints
+}
+
+func explainFailure(job model.Job, state State, log string, caps providers.Capabilities) string {
+	exited := func(code int) bool { return state.ExitCode != nil && *state.ExitCode == code }
+	says := func(signs ...string) bool {
+		return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(log, sign) })
+	}
+	switch {
+	case job.SnapshotID == "" && says("no such file", "not found", "not in the sandbox", "enoent"):
+		return "nothing has been synced to this sandbox: use `sandbar sync` first, or `sandbar run`"
+	case exited(notFoundCode) && strings.HasPrefix(log, "sandbar: the folder "):
+		return "a folder is in the sandbox only if a synced file is in it; choose another with --cwd"
+	case exited(notFoundCode):
+		return `exit 127 means that a command is not installed in the sandbox: install it with the project's "setup" command` + orBringIt(caps)
+	case says("javascript heap out of memory"):
+		return "Node ran out of heap: raise it with -e NODE_OPTIONS=--max-old-space-size=4096, or " + moreMemory(caps)
+	case exited(killedCode) || says("out of memory", "signal: killed", "signal: 9, sigkill", "killed signal terminated", "cannot allocate memory"):
+		return "a process was killed or refused memory, most likely because the sandbox ran out of it: " + moreMemory(caps)
+	case says("not a git repository"):
+		return `the synced tree has no .git; set "gitBaseline": true to make it a repository, with none of your history`
+	}
+	return ""
+}
+
+func orBringIt(caps providers.Capabilities) string {
+	if caps.BlockedLog != "" {
+		// Only a sandbox without an image of its own borrows this machine's programs.
+		return ", or on this machine outside your home folder"
+	}
+	return `, or give the account an "image", "template" or "snapshot" that has it`
+}
+
+func moreMemory(caps providers.Capabilities) string {
+	switch {
+	case caps.Resources:
+		return "give new sandboxes more with `sandbar settings set memoryMib 8192`"
+	case caps.OnThisMachine:
+		return "free some memory on this machine, which the sandbox shares, or run less in parallel"
+	}
+	return `choose a larger "template" or "size" for the account, or run less in parallel`
+}

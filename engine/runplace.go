@@ -1,0 +1,150 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"sandbar/model"
+	"sandbar/providers"
+	"sandbar/records"
+)
+
+// runMargin is what a sandbox needs beyond its job's timeout, to sync and set up.
+const runMargin = 10 * time.Minute
+
+// syncSomewhere chooses the run's sandbox, and syncs it. A reused one that turns
+// out to be gone or broken is passed over.
+func (r *run) syncSomewhere(ctx context.Context) error {
+	if r.create == nil {
+		if _, err := r.makeTime(ctx, r.row); err != nil && !errors.Is(err, ErrPaused) {
+			r.notice("%s may end before the job does: %v", r.row.Name, err)
+		}
+		return r.sync(ctx)
+	}
+	for passedOver := []model.Ref{}; ; passedOver = append(passedOver, r.row.Ref) {
+		reused, err := r.choose(ctx, passedOver)
+		if err != nil {
+			return err
+		}
+		if err = r.sync(ctx); !reused || !outOfReach(err) {
+			return err
+		}
+		r.notice("%s can no longer be used", r.row.Name)
+	}
+}
+
+func (r *run) choose(ctx context.Context, passedOver []model.Ref) (reused bool, err error) {
+	if r.New || r.Remove {
+		return false, r.makeSandbox(ctx)
+	}
+	// Runs that begin together share one new sandbox.
+	unlock, err := records.Lock(ctx, filepath.Join(r.paths.State, "locks", "run-"+model.HashText(r.checkout.Root + r.create.acct.Name)[:16]))
+	if err != nil {
+		return false, err
+	}
+	defer unlock()
+	listing, err := r.List(Scope{})
+	if err != nil {
+		return false, err
+	}
+	rows := slices.DeleteFunc(listing.Rows, func(row model.Row) bool { return !r.mayReuse(row) || slices.Contains(passedOver, row.Ref) })
+	slices.SortStableFunc(rows, func(a, b model.Row) int { return cmp.Compare(resumeCost(a), resumeCost(b)) })
+	for _, row := range rows {
+		if r.row, err = r.makeTime(ctx, row); err == nil || errors.Is(err, ErrPaused) {
+			return true, nil
+		} else if ctx.Err() != nil {
+			return false, err
+		}
+		r.notice("%s has too little time left, and is replaced: %v", row.Name, err)
+	}
+	err = r.makeSandbox(ctx)
+	// A sandbox on its way out gives up its slot, if nobody is using it.
+	idle := slices.IndexFunc(rows, func(row model.Row) bool { return row.Note.Origin == model.FromRun && row.RunningJobs() == 0 })
+	if errors.Is(err, ErrLimit) && idle >= 0 {
+		if _, err = r.Destroy(ctx, rows[idle].Ref); err == nil {
+			err = r.makeSandbox(ctx)
+		}
+	}
+	return false, err
+}
+
+func resumeCost(row model.Row) int {
+	if row.State == model.Paused {
+		return 1
+	}
+	return 0
+}
+
+// mayReuse reports a sandbox that run or the panel made, and that is what the flags
+// of create ask for.
+func (r *run) mayReuse(row model.Row) bool {
+	asked, note := r.RunOptions.Create, row.Note
+	switch {
+	case note.Origin != model.FromRun && note.Origin != model.FromPanel,
+		!r.create.acct.covers(row.Ref) || note.KeyFingerprint != r.create.acct.fingerprint,
+		row.State == model.Deleting || note.Observed.Broken || note.Observed.Archived,
+		note.Settings != nil && note.Settings.Environment != r.create.settings.Environment,
+		asked.Name != "" && asked.Name != row.Name,
+		r.create.spec.PublicPreviews && !row.PublicPreviews,
+		asked.Snapshot != "" && r.create.spec.Snapshot != note.StartedFrom:
+		return false
+	}
+	return true
+}
+
+func (r *run) makeSandbox(ctx context.Context) error {
+	plan := *r.create
+	if plan.origin = model.FromRun; r.Remove {
+		// No other run may move into a sandbox that is about to be destroyed.
+		plan.origin = model.FromCreate
+	}
+	if r.RunOptions.Create.Lifetime == 0 && r.Timeout > 0 {
+		plan.spec.Lifetime = max(plan.spec.Lifetime, min(r.Timeout+runMargin, plan.acct.longestLifetime()))
+	}
+	row, err := r.Engine.create(ctx, &plan)
+	if r.row = row; err == nil && !r.Remove {
+		r.notice("created %s on %s, %s", row.Name, row.Account, row.TimeLeft(time.Now()))
+	}
+	return err
+}
+
+// makeTime extends a sandbox that has less time left than the job may take.
+func (r *run) makeTime(ctx context.Context, row model.Row) (model.Row, error) {
+	needed, left := cmp.Or(r.Timeout, usualTimeout), time.Until(row.Deadline())
+	if row.Deadline().IsZero() || left >= needed {
+		return row, nil
+	}
+	own, err := r.ownerOf(ctx, row, &configCache{})
+	if err != nil {
+		return row, err
+	}
+	// Where a whole lifetime is too short, a new sandbox would be little better.
+	longest := own.longestLifetime()
+	if r.Timeout == 0 {
+		longest = min(longest, cmp.Or(r.RunOptions.Create.Lifetime, longest))
+	}
+	if needed = min(needed, longest*3/4); left >= needed {
+		return row, nil
+	}
+	if own.caps.Expiry.Bounded() && !own.caps.Extends {
+		return row, providers.Errorf(providers.ErrUnsupported, "its lifetime cannot be extended")
+	}
+	extended, err := r.Extend(ctx, row.Ref, min(needed+runMargin, longest-time.Second)-max(0, left))
+	if err != nil {
+		return row, err
+	}
+	if time.Until(extended.Deadline()) < needed {
+		return row, errors.New("its provider granted too little")
+	}
+	r.notice("extended %s, %s", row.Name, extended.TimeLeft(time.Now()))
+	return extended, nil
+}
+
+func (a *account) longestLifetime() time.Duration {
+	longest := model.Minutes(a.limits.MaxLifetimeMinutes)
+	return min(longest, cmp.Or(a.caps.MaxLifetime, longest))
+}
