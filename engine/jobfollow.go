@@ -37,7 +37,7 @@ func (e *Engine) MirrorJob(ctx context.Context, ref model.Ref, jobID string, gro
 const (
 	// A sandbox that does not answer is asked again for this long, time asleep not
 	// counted. One that has never answered gets less.
-	patience, firstPatience = 10 * time.Minute, 20 * time.Second
+	patience, firstPatience  = 10 * time.Minute, 20 * time.Second
 	firstPause, longestPause = 20 * time.Millisecond, 5 * time.Second
 )
 

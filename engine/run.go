@@ -32,7 +32,7 @@ type RunOptions struct {
 	SetupOutput io.Writer
 	Progress    func(model.Progress)
 	// Synced, when set, is told of each sync.
-	Synced func(SyncResult)
+	Synced func(model.Row, SyncResult)
 	// Finished, when set, is told of each run of a watch, and of each failure that
 	// the watch survives.
 	Finished func(RunResult, error)
@@ -129,7 +129,7 @@ func (r *run) plan(ctx context.Context) (err error) {
 func (r *run) sync(ctx context.Context) error {
 	result, err := r.Sync(ctx, r.row.Ref, SyncOptions{Scan: r.scan, Progress: r.Progress})
 	if err == nil && r.Synced != nil {
-		r.Synced(result)
+		r.Synced(r.row, result)
 	}
 	return err
 }
@@ -208,7 +208,7 @@ func (r *run) watch(ctx, attended context.Context) error {
 			if err == nil {
 				cancelRun()
 				if r.Synced != nil && !first {
-					r.Synced(result)
+					r.Synced(r.row, result)
 				}
 				first = false
 				err = r.setUp(ctx)

@@ -65,7 +65,7 @@ func (e *Engine) claimSetup(ctx context.Context, ref model.Ref) (*jobStart, erro
 			row, latest, err = e.latestSetup(ref, cfg.Setup)
 		}
 	}
-	if err != nil || !e.needsSetup(row, latest) {
+	if err != nil || !e.needsSetup(row, cfg.Setup, latest) {
 		return nil, err
 	}
 	at, err := e.attach(ctx, ref, acting)
@@ -116,10 +116,10 @@ func (e *Engine) latestSetup(ref model.Ref, command string) (model.Row, *model.J
 	return row, nil, nil
 }
 
-func (e *Engine) needsSetup(row model.Row, latest *model.Job) bool {
+func (e *Engine) needsSetup(row model.Row, command string, latest *model.Job) bool {
 	if latest != nil {
 		return latest.Status != model.JobSucceeded
 	}
 	// Whoever made a sandbox elsewhere has set it up in their own way.
-	return row.Note.Origin != model.FromElsewhere && row.Snapshot != nil && !row.Note.SetUp
+	return row.Note.Origin != model.FromElsewhere && row.Snapshot != nil && !e.setUpBySnapshot(row, command)
 }

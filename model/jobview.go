@@ -34,6 +34,8 @@ type JobLog struct {
 	TotalBytes int64  `json:"totalBytes"`
 	// Truncated means that the log holds more than this range.
 	Truncated bool `json:"truncated"`
+	// Raw is the range before it was cleaned.
+	Raw []byte `json:"-"`
 }
 
 // Outcome words how the job stands: "running", "exit 2", "timed out".

@@ -56,7 +56,7 @@ func (p *Piece) Text(part Range, state State) (model.JobLog, error) {
 	}
 	next := from + int64(len(raw))
 	return model.JobLog{
-		Text: model.CleanOutput(raw), Offset: from, NextOffset: next,
+		Text: model.CleanOutput(raw), Raw: raw, Offset: from, NextOffset: next,
 		TotalBytes: state.LogBytes, Truncated: from > 0 || next < state.LogBytes,
 	}, err
 }
