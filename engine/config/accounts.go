@@ -43,7 +43,7 @@ type selection struct {
 	name   string
 }
 
-func checkAccountNames(_ *Config, _ *source, value jsonc.Node) error {
+func hasValidNames(_ *Config, _ *source, value jsonc.Node) error {
 	members, err := value.Members()
 	for _, member := range members {
 		if err := CheckName(member.Key); err != nil {
@@ -181,3 +181,6 @@ func (c *Config) AccountNames() []string {
 	}
 	return names
 }
+
+// DefinesAccounts reports whether any file defines or selects an account.
+func (c *Config) DefinesAccounts() bool { return len(c.accounts) > 0 || c.selection.option.Exists() }

@@ -117,11 +117,3 @@ func (c *Config) LimitsFor(onThisMachine bool) model.Limits {
 	}
 	return set.Over(model.DefaultLimits(onThisMachine))
 }
-
-// Settings resolves the layered settings for a named environment, or for "",
-// leaving out those that the provider cannot honour.
-func (c *Config) Settings(environment string, _ providers.Capabilities) (model.Settings, error) {
-	settings := model.DefaultSettings()
-	settings.Environment = environment
-	return settings, nil
-}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -35,7 +34,7 @@ func (s Sources) bare(definition providers.Definition) Account {
 // offers reports whether a provider has an account without any file.
 func (s Sources) offers(definition providers.Definition) bool {
 	if definition.Mode == model.Managed {
-		return definition.Credential != nil && definition.Credential(s.bare(definition).Account) != ""
+		return s.bare(definition).HasCredential()
 	}
 	return keyless(definition) || strings.TrimSpace(s.Getenv(definition.KeyVariable)) != ""
 }
@@ -79,23 +78,31 @@ func (c *Config) machineDefault(ctx context.Context) (Account, error) {
 		if !keyless(definition) || !definition.Capabilities(account.Account).OnThisMachine {
 			continue
 		}
-		obstacle, blocked := account.FatalObstacle(ctx)
-		if !blocked {
+		obstacle := account.Obstacle(ctx)
+		if obstacle == nil {
 			return account, nil
 		}
-		advice = append(advice, fmt.Sprintf("%s: %s. Fix: %s", definition.Name, obstacle.Problem, obstacle.Fix))
+		advice = append(advice, definition.Name+": "+obstacle.Error())
 	}
 	advice = append(advice, "Or use a cloud provider: `sandbar account add`")
 	return Account{}, errors.New(strings.Join(advice, "\n  "))
 }
 
-// FatalObstacle returns what keeps the account's provider from running here, if anything does.
-func (a Account) FatalObstacle(ctx context.Context) (providers.Obstacle, bool) {
-	if a.Definition.Diagnose != nil {
-		obstacles := a.Definition.Diagnose(ctx, a.Account)
-		if i := slices.IndexFunc(obstacles, func(o providers.Obstacle) bool { return o.Fatal }); i >= 0 {
-			return obstacles[i], true
+// Obstacle returns what keeps the account's provider from running here, if anything does.
+func (a Account) Obstacle(ctx context.Context) error {
+	if a.Definition.Diagnose == nil {
+		return nil
+	}
+	for _, obstacle := range a.Definition.Diagnose(ctx, a.Account) {
+		if obstacle.Fatal {
+			return fmt.Errorf("%s. Fix: %s", strings.TrimSuffix(obstacle.Problem, "."), obstacle.Fix)
 		}
 	}
-	return providers.Obstacle{}, false
+	return nil
+}
+
+// HasCredential is false for a managed account whose user has not signed in. Any
+// other account that resolves has its key, or needs none.
+func (a Account) HasCredential() bool {
+	return a.Mode == model.Direct || a.Definition.Credential != nil && a.Definition.Credential(a.Account) != ""
 }
