@@ -108,13 +108,14 @@ func (s Sources) check(from *source) error {
 // new members, so there only what looks like a misspelling is refused. The rare
 // names are suggested, but not listed.
 func (from *source) unknown(member jsonc.Node, what string, valid []string, rare ...string) error {
-	if all := slices.Concat(valid, rare); jsonc.Nearest(member.Key, all) != "" {
+	all := slices.Concat(valid, rare)
+	switch {
+	case !from.own && !jsonc.Mistyped(member.Key, all):
+		return nil
+	case jsonc.Nearest(member.Key, all) != "":
 		return member.Unknown(what, all)
 	}
-	if from.own {
-		return member.Unknown(what, valid)
-	}
-	return nil
+	return member.Unknown(what, valid)
 }
 
 // localPath resolves a path that a file names.

@@ -2,6 +2,7 @@ package jsonc
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -19,6 +20,18 @@ func Nearest(name string, valid []string) string {
 		}
 	}
 	return nearest
+}
+
+// Mistyped reports whether one slip of the fingers turns a valid name into name.
+// It is stricter than Nearest, so that a new name is not taken for a mistake.
+func Mistyped(name string, valid []string) bool {
+	nearest := strings.ToLower(Nearest(name, valid))
+	if nearest == "" {
+		return false
+	}
+	name = strings.ToLower(name)
+	swapped := slices.Equal(slices.Sorted(slices.Values([]byte(name))), slices.Sorted(slices.Values([]byte(nearest))))
+	return swapped || levenshtein.ComputeDistance(name, nearest) <= 1
 }
 
 // Suggest words the nearest valid name, or else lists them all.
