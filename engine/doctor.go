@@ -164,7 +164,7 @@ func (e *Engine) checkAccount(ctx context.Context, d *Diagnosis, cfg *config.Con
 	case selected.CredentialSource != "":
 		detail += ", from " + selected.CredentialSource
 	}
-	if _, blocked := selected.FatalObstacle(ctx); blocked && err == nil {
+	if err == nil && selected.Obstacle(ctx) != nil {
 		err = fmt.Errorf("%s, which cannot run yet", detail)
 	}
 	d.outcome("account", detail, err)
