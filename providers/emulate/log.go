@@ -1,6 +1,7 @@
 package emulate
 
 import (
+	"bytes"
 	"io"
 	"net/http"
 	"net/url"
@@ -10,8 +11,8 @@ import (
 	"github.com/felixge/httpsnoop"
 )
 
-// maxRecordedBody is how much of each body a recording keeps.
-const maxRecordedBody = 1 << 20
+// MaxRecordedBody is how much of each body a recording keeps.
+const MaxRecordedBody = 1 << 20
 
 // Exchange is one recorded request, and as much of its reply as has been sent.
 type Exchange struct {
@@ -57,19 +58,31 @@ type requestLog struct {
 	kept      []*Exchange
 }
 
-func (l *requestLog) add(w http.ResponseWriter, r *http.Request) http.ResponseWriter {
+// begin counts a request, and returns its exchange if it is to be kept.
+func (l *requestLog) begin(r *http.Request) *Exchange {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.count++
 	if !l.recording {
-		return w
+		return nil
 	}
 	exchange := &Exchange{Method: r.Method, Host: r.Host, URL: new(*r.URL), Header: r.Header.Clone()}
 	l.kept = append(l.kept, exchange)
+	return exchange
+}
+
+func (l *requestLog) add(w http.ResponseWriter, r *http.Request) http.ResponseWriter {
+	exchange := l.begin(r)
+	if exchange == nil {
+		return w
+	}
+	body := io.TeeReader(r.Body, l.keeper(&exchange.Body))
+	// What has a known length is read now, since a vendor may refuse it unread.
+	ahead, _ := io.ReadAll(io.LimitReader(body, min(r.ContentLength, MaxRecordedBody)))
 	r.Body = struct {
 		io.Reader
 		io.Closer
-	}{io.TeeReader(r.Body, l.keeper(&exchange.Body)), r.Body}
+	}{io.MultiReader(bytes.NewReader(ahead), body), r.Body}
 	noteStatus := func(status int) {
 		l.mu.Lock()
 		defer l.mu.Unlock()
@@ -91,7 +104,7 @@ func (l *requestLog) keeper(body *[]byte) WriterFunc {
 	return func(p []byte) (int, error) {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		*body = append(*body, p[:min(len(p), maxRecordedBody-len(*body))]...)
+		*body = append(*body, p[:min(len(p), MaxRecordedBody-len(*body))]...)
 		return len(p), nil
 	}
 }

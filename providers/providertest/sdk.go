@@ -8,10 +8,27 @@ import (
 	"testing"
 
 	"sandbar/model/testenv"
+	"sandbar/providers/emulate"
 )
 
 // isolatedVariable marks the process that Isolate started.
 const isolatedVariable = "SANDBAR_TEST_ISOLATED"
+
+// DriveWithSDK runs testdata/sdk.mjs against an emulator, among the npm packages
+// installed under the adapter's name. The module finds the account in the
+// vendor's variables, and its fields as JSON in FIELDS. It must leave no sandbox.
+func DriveWithSDK(t *testing.T, emulator emulate.Emulator) {
+	if !Isolate(t) {
+		return
+	}
+	server := emulate.Start(t, emulator)
+	account := server.Account(server.URL)
+	env := append(account.Environ(), emulator.Definition.KeyVariable+"="+account.Key.Reveal(), "FIELDS="+string(account.Fields))
+	Node(t, emulator.Name(), "testdata/sdk.mjs", env...)
+	if server.Count() == 0 || len(server.IDs()) > 0 {
+		t.Errorf("the SDK made %d requests and left %q", server.Count(), server.IDs())
+	}
+}
 
 // Node runs an ES module among the npm packages that CI installed under that
 // name, with no environment but env, and returns its output. Call it only where

@@ -46,6 +46,17 @@ func Emulated(t *testing.T, emulator emulate.Emulator, adjust ...func(*Target)) 
 	}
 }
 
+// Traffic runs the conformance suite against an emulator, and returns the
+// requests that it made, apart from those to previews.
+func Traffic(t *testing.T, emulator emulate.Emulator) []emulate.Exchange {
+	server := emulate.Start(t, emulator)
+	server.Record()
+	t.Run("conformance", func(t *testing.T) {
+		Run(t, Target{Definition: emulator.Definition, Account: server.Account(server.URL).Named("conformance", t.TempDir()), Server: server})
+	})
+	return slices.DeleteFunc(server.Recorded(), func(e emulate.Exchange) bool { return "http://"+e.Host != server.URL })
+}
+
 // Live runs the conformance suite against the vendor's real service, which
 // bills. It needs the adapter's name in SANDBAR_LIVE and the vendor's key variable.
 // SANDBAR_LIVE_FIELDS may hold the account's other fields, as a JSON object.
