@@ -31,6 +31,9 @@ type Capabilities struct {
 	// BlockedLog, when set, is a file in the sandbox that gains a line for each
 	// refused connection.
 	BlockedLog string
+	// Networks are the values of Spec.Network that are honoured: of public,
+	// private and none.
+	Networks []string
 
 	Previews PreviewKind
 	// MinPort and MaxPort bound the ports that can be previewed.

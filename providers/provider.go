@@ -69,6 +69,8 @@ type Spec struct {
 	// Checkout is the working tree that the sandbox is for. A provider that shares
 	// this machine's folders keeps it out of sight.
 	Checkout string
+	// Network, one of Capabilities.Networks, replaces the account's setting.
+	Network string
 	// Progress, when set, is told of slow steps such as pulling an image.
 	Progress func(step string)
 }

@@ -18,6 +18,7 @@ import (
 
 const (
 	defaultImage = "node:22-bookworm"
+	networkNone  = "none"
 	// Scripts run as root, so that a setup command can install packages.
 	home = "/root"
 	// maxScript stays under the kernel's bound on one argument.
@@ -55,6 +56,7 @@ func capabilities(providers.Account) providers.Capabilities {
 		Terminal:      true,
 		Usage:         true,
 		Resources:     true,
+		Networks:      []string{"private", networkNone},
 		Previews:      providers.PreviewsPrivate,
 		MinPort:       1,
 		MaxPort:       65535,

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+	moby "github.com/moby/moby/client"
 
 	"sandbar/model"
 	"sandbar/model/testenv"
@@ -95,6 +96,25 @@ func TestContainerEndsItselfUnlessPaused(t *testing.T) {
 	sh(t, client, paused, providers.Command{Script: "sleep 1"})
 	must(t, client.Extend(t.Context(), paused, time.Now().Add(2*time.Second)))
 	awaitRemoval(t, client, paused)
+}
+
+func TestContainerWithoutDeadlineOutlastsAStop(t *testing.T) {
+	client := clientOf(t, realAccount(t))
+	id := create(t, client, providers.Spec{})
+	sh(t, client, id, providers.Command{Script: "touch /root/work"})
+	engine, err := moby.New(moby.WithHost(testenv.Variable(t, "SANDBAR_TEST_DOCKER_HOST")))
+	must(t, err)
+	defer engine.Close()
+	_, err = engine.ContainerStop(t.Context(), id, moby.ContainerStopOptions{})
+	must(t, err)
+	if info, err := client.Get(t.Context(), id); err != nil || info.State != model.Paused {
+		t.Fatalf("a stopped container is %+v, %v", info, err)
+	}
+	must(t, client.Resume(t.Context(), id, time.Hour))
+	sh(t, client, id, providers.Command{Script: "test -e /root/work"})
+	if info, err := client.Get(t.Context(), id); err != nil || !info.ExpiresAt.IsZero() {
+		t.Errorf("it resumed as %+v, %v", info, err)
+	}
 }
 
 func TestStreams(t *testing.T) {

@@ -36,6 +36,10 @@ func (p *provider) classify(ctx context.Context, err error) error {
 
 // Create implements providers.Provider.
 func (p *provider) Create(ctx context.Context, spec providers.Spec) (providers.Info, error) {
+	network, err := p.networkFor(spec)
+	if err != nil {
+		return providers.Info{}, err
+	}
 	image, err := p.imageFor(ctx, spec)
 	if err != nil {
 		return providers.Info{}, err
@@ -58,7 +62,8 @@ func (p *provider) Create(ctx context.Context, spec providers.Spec) (providers.I
 			Healthcheck: &container.HealthConfig{Test: []string{"NONE"}}, StopSignal: "SIGKILL",
 		},
 		HostConfig: &container.HostConfig{
-			AutoRemove: true, NetworkMode: container.NetworkMode(p.Network),
+			// One without a deadline holds work, and must outlast a restart of the engine.
+			AutoRemove: spec.Lifetime > 0, NetworkMode: container.NetworkMode(network),
 			CapDrop: []string{"NET_RAW", "MKNOD"}, SecurityOpt: []string{"no-new-privileges"},
 			// Browsers crash in the default 64 MiB.
 			ShmSize:   1 << 30,
@@ -77,6 +82,18 @@ func (p *provider) Create(ctx context.Context, spec providers.Spec) (providers.I
 		return made, err
 	}
 	return info, nil
+}
+
+func (p *provider) networkFor(spec providers.Spec) (string, error) {
+	switch {
+	case spec.Network == networkNone:
+		return networkNone, nil
+	case spec.Network == "private" && p.Network == networkNone:
+		return "", nil
+	case spec.Network == "private" || spec.Network == "":
+		return p.Network, nil
+	}
+	return "", providers.Errorf(providers.ErrUnsupported, "a container's network is private or none, not %q", spec.Network)
 }
 
 func shortID(id string) string { return id[:min(len(id), idLength)] }
@@ -101,8 +118,12 @@ func (p *provider) describe(id, name string, labels providers.LabelSet, state co
 		info.State = model.Paused
 	case container.StateRemoving:
 		info.State = model.Deleting
-	case container.StateExited, container.StateDead, "stopped":
-		info.Broken, info.Detail = true, "its container has stopped"
+	case container.StateExited, container.StateDead, container.StateCreated, "stopped":
+		if deadline.IsZero() && state != container.StateDead {
+			info.State = model.Paused
+		} else if state != container.StateCreated {
+			info.Broken, info.Detail = true, "its container has stopped"
+		}
 	default:
 		info.Detail = model.Printable(string(state))
 	}

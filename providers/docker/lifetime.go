@@ -89,7 +89,13 @@ func (p *provider) Resume(ctx context.Context, id string, lifetime time.Duration
 		return err
 	}
 	if _, err := p.engine.ContainerUnpause(ctx, id, client.ContainerUnpauseOptions{}); err != nil {
-		return p.classify(ctx, err)
+		if !info.ExpiresAt.IsZero() {
+			return p.classify(ctx, err)
+		}
+		// It has stopped, as in a restart of the engine.
+		if _, err := p.engine.ContainerStart(ctx, id, client.ContainerStartOptions{}); err != nil {
+			return p.classify(ctx, err)
+		}
 	}
 	until := info.ExpiresAt
 	if lifetime > 0 && !until.IsZero() {

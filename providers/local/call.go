@@ -33,7 +33,7 @@ func (p *Provider) begin(ctx context.Context, id string, r request, files ...*os
 	if d.expired() {
 		return nil, providers.ErrNotFound
 	}
-	conn, err := atSocket(f, func(address *net.UnixAddr) (*net.UnixConn, error) { return net.DialUnix("unix", nil, address) })
+	conn, err := f.connect(ctx)
 	if err != nil {
 		return nil, lost(ctx, f, err)
 	}
@@ -43,6 +43,20 @@ func (p *Provider) begin(ctx context.Context, id string, r request, files ...*os
 		return nil, lost(ctx, f, err)
 	}
 	return c, nil
+}
+
+// connect waits for a resume that another client has under way.
+func (f folder) connect(ctx context.Context) (*net.UnixConn, error) {
+	dial := func(address *net.UnixAddr) (*net.UnixConn, error) { return net.DialUnix("unix", nil, address) }
+	if conn, err := atSocket(f, dial); err == nil {
+		return conn, nil
+	}
+	unlock, err := f.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	return atSocket(f, dial)
 }
 
 // withdraw still waits briefly for the answer, so that a script is dead before
@@ -77,11 +91,11 @@ func lost(ctx context.Context, f folder, cause error) error {
 		return context.Cause(ctx)
 	}
 	supervised := f.supervised()
-	if d, err := f.read(); missing(err) || d.expired() {
+	switch d, err := f.read(); {
+	case missing(err) || d.expired():
 		return providers.ErrNotFound
-	}
-	if !supervised {
-		return providers.Errorf(providers.ErrNotRunning, "its processes are gone; destroy it and create another")
+	case !supervised || d.Paused:
+		return providers.ErrNotRunning
 	}
 	return providers.Errorf(providers.ErrUnavailable, "%v", cause)
 }
@@ -106,8 +120,10 @@ func environment(variables []model.Variable) []string {
 // Port implements providers.Provider. Nothing listens on the host: Dial gets a
 // connection that was made on the sandbox's own loopback.
 func (p *Provider) Port(_ context.Context, id string, port int) (providers.Endpoint, error) {
-	if _, _, err := p.find(id); err != nil {
+	if f, _, err := p.find(id); err != nil {
 		return providers.Endpoint{}, err
+	} else if !f.supervised() {
+		return providers.Endpoint{}, providers.ErrNotRunning
 	}
 	return providers.Endpoint{
 		URL: &url.URL{Scheme: "http", Host: "localhost:" + strconv.Itoa(port)},

@@ -111,6 +111,8 @@ func (p *Provider) Capabilities() providers.Capabilities {
 		Home:          p.options.Home,
 		OnThisMachine: true,
 		Expiry:        providers.ExpiryHard,
+		Pause:         providers.PauseKeepsFiles,
+		Networks:      networks,
 		Snapshots:     providers.SnapshotsPause,
 		Extends:       true,
 		Terminal:      true,

@@ -41,15 +41,22 @@ type description struct {
 	Labels    providers.Labels `json:"labels"`
 	CreatedAt time.Time        `json:"createdAt"`
 	Deadline  time.Time        `json:"deadline,omitzero"`
-	// Ready is set once scripts can run.
+	Checkout  string           `json:"checkout"`
+	Network   string           `json:"network"`
+	HostPorts []int            `json:"hostPorts"`
+	// Ready is set once the sandbox has been made in full.
 	Ready bool `json:"ready"`
+	// Paused tells the supervisor to leave, and suspends the deadline.
+	Paused bool `json:"paused"`
 	// Limitation says what this sandbox lacks.
 	Limitation string `json:"limitation,omitzero"`
 	// Borrowed lists the host's paths that are mounted inside the sandbox's home.
 	Borrowed []string `json:"borrowed,omitzero"`
 }
 
-func (d description) expired() bool { return !d.Deadline.IsZero() && !time.Now().Before(d.Deadline) }
+func (d description) expired() bool {
+	return !d.Paused && !d.Deadline.IsZero() && !time.Now().Before(d.Deadline)
+}
 
 func (f folder) path(names ...string) string {
 	return filepath.Join(string(f), filepath.Join(names...))

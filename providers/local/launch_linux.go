@@ -110,15 +110,15 @@ func instruct(child *net.UnixConn, p plan) (reply, []*os.File, error) {
 	return answer, files, err
 }
 
-// launch starts the supervisor of a new sandbox, and completes its description.
+// launch starts the supervisor of a sandbox, and completes its description.
 func launch(ctx context.Context, f folder, d *description, p plan) error {
-	p.Folder = f
+	p.Folder, d.Borrowed = f, nil
 	for _, path := range p.Shared {
 		if within(path, p.Home) {
 			d.Borrowed = append(d.Borrowed, path)
 		}
 	}
-	if err := unix.Mkfifo(f.path(bellFile), 0o600); err != nil {
+	if err := unix.Mkfifo(f.path(bellFile), 0o600); err != nil && !os.IsExist(err) {
 		return fmt.Errorf("make a FIFO in %s: %w", f, err)
 	}
 	// Holding the bell first means that a described sandbox never looks abandoned.
@@ -130,7 +130,7 @@ func launch(ctx context.Context, f folder, d *description, p plan) error {
 	if err := f.write(*d); err != nil {
 		return err
 	}
-	log, err := os.OpenFile(f.path(logFile), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
+	log, err := os.OpenFile(f.path(logFile), os.O_RDWR|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
 	}

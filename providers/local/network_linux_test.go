@@ -94,7 +94,10 @@ func TestOutboundRules(t *testing.T) {
 	}
 
 	for network, open := range map[string][]string{"none": nil, "public": {public}, "private": {public, own, private}} {
-		s := start(t, local.Options{Network: network}, providers.Spec{})
+		s := start(t, local.Options{}, providers.Spec{Network: network})
+		// The rule outlasts a pause.
+		must(t, s.Pause(t.Context(), s.id))
+		must(t, s.Resume(t.Context(), s.id, 0))
 		for _, address := range []string{public, own, private} {
 			want := strings.Contains(fmt.Sprint(open), address)
 			for _, protocol := range []string{"tcp", "udp"} {

@@ -5,8 +5,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"sandbar/providers"
 )
 
 // plan is everything that the supervisor needs to build a sandbox.
@@ -21,6 +19,8 @@ type plan struct {
 	Env       []string
 	Network   string
 	HostPorts []int
+	// Resuming means that the folder holds somebody's work already.
+	Resuming bool
 	// UID is the user and group of scripts, as seen in the sandbox.
 	UID int
 }
@@ -48,17 +48,17 @@ var certificateVariables = []string{
 	"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT",
 }
 
-func (p *Provider) plan(id string, spec providers.Spec) plan {
+func (p *Provider) plan(id string, d description) plan {
 	host := p.options.Host
 	shared, env := findToolchains(host)
 	for _, pattern := range systemPaths {
 		matches, _ := filepath.Glob(pattern)
 		shared = append(shared, matches...)
 	}
-	private := resolveAll(append([]string{host.Home, host.StateDir, p.options.Dir, spec.Checkout}, sourceFolders...))
+	private := resolveAll(append([]string{host.Home, host.StateDir, p.options.Dir, d.Checkout}, sourceFolders...))
 	// A toolchain may lie below the home folder, but is never the whole of it.
 	shared = slices.DeleteFunc(shared, func(path string) bool { return slices.Contains(private, resolve(path)) })
-	if checkout := resolve(spec.Checkout); checkout != "" && checkout != resolve(host.Home) {
+	if checkout := resolve(d.Checkout); checkout != "" && checkout != resolve(host.Home) {
 		shared = slices.DeleteFunc(shared, func(path string) bool { return within(resolve(path), checkout) })
 	}
 	shared, hidden := arrange(shared, private)
@@ -84,7 +84,7 @@ func (p *Provider) plan(id string, spec providers.Spec) plan {
 		"NPM_CONFIG_PREFIX="+p.options.Home+"/.local")
 	return plan{
 		Hostname: "sandbar-" + id, Home: p.options.Home, Shared: shared, Hidden: hidden, Env: env,
-		Network: p.options.Network, HostPorts: p.options.HostPorts,
+		Network: d.Network, HostPorts: d.HostPorts, Resuming: d.Ready,
 	}
 }
 

@@ -23,6 +23,7 @@ type Provider struct {
 var (
 	_ providers.Provider       = (*Provider)(nil)
 	_ providers.TerminalOpener = (*Provider)(nil)
+	_ providers.Pauser         = (*Provider)(nil)
 	_ providers.Extender       = (*Provider)(nil)
 	_ providers.Snapshotter    = (*Provider)(nil)
 	_ providers.Meter          = (*Provider)(nil)
@@ -64,7 +65,9 @@ func (p *Provider) find(id string) (folder, description, error) {
 
 // Create implements providers.Provider. The sandbox is running when it returns.
 func (p *Provider) Create(ctx context.Context, spec providers.Spec) (providers.Info, error) {
-	if err := errors.Join(ctx.Err(), p.options.validate()); err != nil {
+	options := p.options
+	options.Network = cmp.Or(spec.Network, options.Network)
+	if err := errors.Join(ctx.Err(), options.validate()); err != nil {
 		return providers.Info{}, err
 	}
 	var snapshot *os.File
@@ -83,11 +86,12 @@ func (p *Provider) Create(ctx context.Context, spec providers.Spec) (providers.I
 	d := description{
 		Version: descriptionVersion, Account: p.options.Account,
 		Token: spec.Token, Labels: spec.Labels, CreatedAt: time.Now(),
+		Checkout: spec.Checkout, Network: options.Network, HostPorts: options.HostPorts,
 	}
 	if spec.Lifetime > 0 {
 		d.Deadline = d.CreatedAt.Add(spec.Lifetime)
 	}
-	err := launch(ctx, f, &d, p.plan(id, spec))
+	err := launch(ctx, f, &d, p.plan(id, d))
 	if err == nil && snapshot != nil {
 		err = p.restore(ctx, id, snapshot)
 	}
@@ -110,9 +114,11 @@ func describe(id string, d description, supervised bool) providers.Info {
 		CreatedAt: d.CreatedAt, ExpiresAt: d.Deadline,
 	}
 	switch {
-	case !supervised:
-		info.State, info.Broken = model.Pending, true
-		info.Detail = "its processes are gone, as after a restart of this machine"
+	case !supervised && !d.Ready:
+		info.State, info.Broken, info.Detail = model.Pending, true, "its creation was cut short"
+	case !supervised || d.Paused:
+		// A restart of the machine pauses a sandbox too.
+		info.State = model.Paused
 	case d.expired():
 		info.State = model.Deleting
 	case !d.Ready:
@@ -133,7 +139,7 @@ func (p *Provider) Get(_ context.Context, id string) (providers.Info, error) {
 	supervised := f.supervised()
 	if !supervised {
 		// Either the supervisor has just removed it, or was not there to do so.
-		if _, err := f.read(); missing(err) || d.expired() && f.remove() == nil {
+		if latest, err := f.read(); missing(err) || latest.expired() && f.remove() == nil {
 			return providers.Info{}, providers.ErrNotFound
 		}
 	}
@@ -161,37 +167,21 @@ func (p *Provider) Destroy(ctx context.Context, id string) error {
 	if errors.Is(err, providers.ErrNotFound) || errors.Is(err, providers.ErrForeign) {
 		return err
 	}
+	unlock, err := f.lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	return end(ctx, f)
 }
 
 func end(ctx context.Context, f folder) error {
 	f.ring(ringStop)
-	for wait := time.Millisecond; f.supervised(); wait = min(2*wait, 50*time.Millisecond) {
-		if err := providers.Sleep(ctx, wait); err != nil {
-			return err
-		}
+	if err := f.awaitSupervisorExit(ctx); err != nil {
+		return err
 	}
 	if err := f.remove(); err != nil {
 		return fmt.Errorf("remove the sandbox's files: %w", err)
-	}
-	return nil
-}
-
-// Extend implements providers.Extender.
-func (p *Provider) Extend(_ context.Context, id string, until time.Time) error {
-	f, d, err := p.find(id)
-	if err != nil {
-		return err
-	}
-	if d.expired() {
-		return providers.ErrNotFound
-	}
-	d.Deadline = until
-	if err := f.write(d); err != nil {
-		return err
-	}
-	if !f.ring(ringReread) {
-		return providers.ErrNotRunning
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"errors"
 	"fmt"
 	"net/netip"
 	"os"
@@ -96,6 +97,21 @@ func TestBadFieldsAreRefused(t *testing.T) {
 		_, err := open(providers.Account{Options: jsontext.Value(options), Host: providers.Host{StateDir: t.TempDir()}})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v", options, err)
+		}
+	}
+}
+
+func TestDeadlinePassesWithoutASupervisor(t *testing.T) {
+	p := New(Options{Dir: t.TempDir()})
+	for id, paused := range map[string]bool{"paused": true, "abandoned": false} {
+		f := folder(filepath.Join(p.sandboxesDir(), id))
+		d := description{Version: descriptionVersion, Ready: true, Paused: paused, Deadline: time.Now()}
+		if err := errors.Join(os.MkdirAll(string(f), 0o700), f.write(d)); err != nil {
+			t.Fatal(err)
+		}
+		_, err := p.Get(t.Context(), id)
+		if _, kept := os.Stat(string(f)); (err == nil) != paused || (kept == nil) != paused {
+			t.Errorf("%s: get gave %v, and its folder %v", id, err, kept)
 		}
 	}
 }

@@ -16,6 +16,8 @@ import (
 	"testing/iotest"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"sandbar/model"
 	"sandbar/model/testenv"
 	"sandbar/providers"
@@ -272,19 +274,28 @@ func TestSandboxEndsWithNoClient(t *testing.T) {
 	eventually(t, "the sandbox removes itself", func() bool { return len(s.leftovers(marker)) == 0 })
 }
 
-func TestSandboxWithoutItsSupervisorIsBroken(t *testing.T) {
+func TestSandboxResumesAfterARestart(t *testing.T) {
 	s := start(t, local.Options{}, providers.Spec{})
 	marker := s.linger()
+	s.sh("echo kept >~/work")
 	for _, pid := range processesWith(s.dir) {
 		must(t, syscall.Kill(pid, syscall.SIGKILL))
 	}
 	eventually(t, "its processes end", func() bool { return len(processesWith(marker)) == 0 })
-	eventually(t, "it is listed as broken", func() bool {
+	eventually(t, "it is listed as paused", func() bool {
 		info, err := s.Get(t.Context(), s.id)
-		return err == nil && info.Broken
+		return err == nil && info.State == model.Paused
 	})
 	if err := s.WriteFile(t.Context(), s.id, "/tmp/x", nil); !errors.Is(err, providers.ErrNotRunning) {
 		t.Errorf("using it gave %v", err)
+	}
+	var clients errgroup.Group
+	for range 4 {
+		clients.Go(func() error { return s.Resume(t.Context(), s.id, time.Hour) })
+	}
+	must(t, clients.Wait())
+	if info, _ := s.Get(t.Context(), s.id); s.sh("cat ~/work") != "kept\n" || !info.ExpiresAt.IsZero() || len(processesWith(s.dir)) != 1 {
+		t.Errorf("resumed as %+v, with the supervisors %v", info, processesWith(s.dir))
 	}
 	must(t, s.Destroy(t.Context(), s.id))
 	if left := s.leftovers(marker); len(left) > 0 {

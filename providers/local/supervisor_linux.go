@@ -44,8 +44,8 @@ func supervise(client *net.UnixConn, bell *os.File) error {
 	if err == nil {
 		err = carryTraffic(p, files)
 	}
-	// With no client left to learn its id, the sandbox is of no use.
-	unwanted := err == nil && send(client, answer) != nil
+	// With no client left to learn its id, a new sandbox is of no use.
+	unwanted := err == nil && send(client, answer) != nil && !p.Resuming
 	if err == nil && !unwanted {
 		client.Close()
 		unwanted = awaitEnd(p.Folder, bell, signals, exited)
@@ -60,6 +60,7 @@ func supervise(client *net.UnixConn, bell *os.File) error {
 }
 
 func listen(f folder) (*os.File, error) {
+	_ = os.Remove(f.path(socketFile))
 	listener, err := atSocket(f, func(address *net.UnixAddr) (*net.UnixListener, error) { return net.ListenUnix("unix", address) })
 	if err != nil {
 		return nil, err
@@ -70,7 +71,7 @@ func listen(f folder) (*os.File, error) {
 }
 
 // awaitEnd reports whether the sandbox's files are to go too. They stay after a
-// shutdown or a crash, until the user or the deadline says otherwise.
+// pause, a shutdown or a crash, until the user or the deadline says otherwise.
 func awaitEnd(f folder, bell *os.File, signals <-chan os.Signal, exited <-chan struct{}) bool {
 	rings := make(chan byte)
 	go func() {
@@ -86,8 +87,8 @@ func awaitEnd(f folder, bell *os.File, signals <-chan os.Signal, exited <-chan s
 		if err == nil {
 			known = d
 		}
-		if missing(err) || known.expired() {
-			return true
+		if missing(err) || known.expired() || known.Paused {
+			return !known.Paused
 		}
 		wait := checkEvery
 		if !known.Deadline.IsZero() {
