@@ -64,8 +64,10 @@ func (a *app) snapshotBuildCommand() *cobra.Command {
 			"The new snapshot replaces the project's previous one of the same label.",
 		Args: takes(0, 0),
 		RunE: a.withEngine(func(ctx context.Context, eng *engine.Engine, _ []string) error {
-			options.Output = a.Stderr
+			output := a.outputTo(a.Stderr)
+			options.Output = output
 			saved, err := eng.BuildSnapshot(ctx, options)
+			output.finish()
 			if err != nil {
 				return err
 			}
