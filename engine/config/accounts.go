@@ -43,6 +43,14 @@ type selection struct {
 	name   string
 }
 
+func namesAnAccount(_ *Config, _ *source, value jsonc.Node) error {
+	name, err := value.Text()
+	if err == nil && name == "" {
+		return value.Errorf("is empty; name an account, or remove it")
+	}
+	return err
+}
+
 func hasValidNames(_ *Config, _ *source, value jsonc.Node) error {
 	members, err := value.Members()
 	for _, member := range members {

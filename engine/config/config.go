@@ -5,6 +5,7 @@ package config
 import (
 	"cmp"
 	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -33,11 +34,26 @@ type Sources struct {
 }
 
 // UserFile is the path of the user's own configuration, which need not exist.
-func (s Sources) UserFile() string { return filepath.Join(s.Paths.Config, "config.jsonc") }
+func (s Sources) UserFile() string { return ownFileIn(s.Paths.Config) }
 
 // ProjectFile is the path of the repository's configuration, which need not exist.
 func (s Sources) ProjectFile() string {
-	return filepath.Join(s.Checkout.Root, ".sandbar", "config.jsonc")
+	return ownFileIn(filepath.Join(s.Checkout.Root, ".sandbar"))
+}
+
+func ownFileIn(dir string) string {
+	return firstExisting(filepath.Join(dir, "config.jsonc"), filepath.Join(dir, "config.json"), filepath.Join(dir, "config.jsonc"))
+}
+
+// firstExisting returns the first path that exists, or else the last.
+func firstExisting(paths ...string) string {
+	last := len(paths) - 1
+	for _, path := range paths[:last] {
+		if _, err := os.Lstat(path); err == nil {
+			return path
+		}
+	}
+	return paths[last]
 }
 
 // Config is the configuration in force. Of a project that is not trusted it

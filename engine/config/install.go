@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -75,10 +74,7 @@ func (s Sources) clientFile(install MCPInstall) string {
 // openCodeFileIn prefers the file that OpenCode reads last, if that exists.
 func openCodeFileIn(dir string) string {
 	files := openCodeFiles(dir)
-	if _, err := os.Lstat(files[1]); err == nil {
-		return files[1]
-	}
-	return files[0]
+	return firstExisting(files[1], files[0])
 }
 
 type entryMember struct {

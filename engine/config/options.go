@@ -51,7 +51,7 @@ const maxCount = 1_000_000
 
 var options = []option{
 	{name: "$schema", kind: providers.StringField, reach: beforeTrust, help: "Where an editor finds this schema.", apply: isText},
-	{name: accountOption, kind: providers.StringField, effect: "Uses the account", apply: isText,
+	{name: accountOption, kind: providers.StringField, effect: "Uses the account", apply: namesAnAccount,
 		help: "The account to use when none is asked for."},
 	{name: accountsOption, kind: providers.ObjectField, apply: hasValidNames,
 		help: "Accounts by name."},

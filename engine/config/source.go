@@ -2,6 +2,8 @@ package config
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -55,6 +57,9 @@ func (s Sources) readProject() (found []*source, problem error) {
 	}
 	for _, path := range s.projectOpenCodeFiles() {
 		entries, err := s.readOpenCode(path, true)
+		if errors.Is(err, fs.ErrPermission) && !strings.HasPrefix(path, s.Checkout.Root+"/") {
+			continue // Another user's, in a shared folder above the checkout.
+		}
 		found, problem = append(found, entries...), cmp.Or(problem, err)
 	}
 	from, err := s.readOwn(s.ProjectFile(), true)
@@ -87,7 +92,7 @@ func (s Sources) check(from *source) error {
 	for _, member := range members {
 		option := findOption(member.Key)
 		switch {
-		case option != nil && option.reach == userOnly && from.file != s.UserFile():
+		case option != nil && option.reach == userOnly && (from.project || !from.own):
 			if from.own {
 				return member.Errorf("can be set only in %s", s.UserFile())
 			}
