@@ -98,13 +98,21 @@ func TestCancellingEndsTheScript(t *testing.T) {
 	t.Parallel()
 	p := open(t, emulate.Start(t, emulator.Emulator))
 	id := create(t, p, false)
-	ctx, cancel := context.WithCancel(t.Context())
-	defer cancel()
-	if _, err := p.Run(ctx, id, onOutput(cancel)); !errors.Is(err, context.Canceled) {
-		t.Errorf("got %v", err)
-	}
-	if _, err := p.Run(t.Context(), id, command(`while kill -0 "$(cat /root/pid)"; do sleep 0.05; done`)); err != nil {
-		t.Errorf("the script lives on: %v", err)
+	keys, keyboard := io.Pipe()
+	defer keyboard.Close()
+	for name, begin := range map[string]func(context.Context, providers.Command) (int, error){
+		"run": func(ctx context.Context, cmd providers.Command) (int, error) { return p.Run(ctx, id, cmd) },
+		"terminal": func(ctx context.Context, cmd providers.Command) (int, error) {
+			return p.(providers.TerminalOpener).Terminal(ctx, id, providers.Terminal{Script: cmd.Script, Input: keys, Output: cmd.Stdout})
+		},
+	} {
+		ctx, cancel := context.WithCancel(t.Context())
+		if _, err := begin(ctx, onOutput(cancel)); !errors.Is(err, context.Canceled) {
+			t.Errorf("%s: got %v", name, err)
+		}
+		if _, err := p.Run(t.Context(), id, command(`while kill -0 "$(cat /root/pid)"; do sleep 0.05; done`)); err != nil {
+			t.Errorf("%s: the script lives on: %v", name, err)
+		}
 	}
 }
 

@@ -17,12 +17,20 @@ import (
 // stopLimit bounds the attempt to stop a script whose caller has gone.
 const stopLimit = 2 * time.Second
 
-// stopScript signals the timeout program that has $MARK among its arguments, which
-// passes the signal on. Modal itself has no call that kills a command.
-const stopScript = `for file in $(grep -lsF "$MARK" /proc/[0-9]*/cmdline); do
+// stopMarked signals the timeout program that has $mark among its arguments, which
+// passes the signal on.
+const stopMarked = `for file in $(grep -lsF "$mark" /proc/[0-9]*/cmdline); do
   dir=${file%/cmdline}
   [ "$(cat "$dir/comm")" = timeout ] && kill "${dir#/proc/}"
 done`
+
+// program is what to start in a sandbox.
+type program struct {
+	argv     []string
+	terminal bool
+	// stop is a script that ends it. Modal itself has no call that kills a command.
+	stop string
+}
 
 func (a *adapter) Run(ctx context.Context, id string, cmd providers.Command) (int, error) {
 	if cmd.Stdin == nil {
@@ -30,29 +38,31 @@ func (a *adapter) Run(ctx context.Context, id string, cmd providers.Command) (in
 		cmd.Script = "exec </dev/null\n" + cmd.Script
 	}
 	started := time.Now()
-	// The SDK's own timeout ends the wait without saying whether the script ended.
-	words := []string{"timeout", "-k", "3", fmt.Sprintf("%.3f", cmd.Timeout.Seconds())}
-	code, err := a.execute(ctx, id, words, cmd, false)
+	mark := "sandbar-" + model.RandomHex(12)
+	code, err := a.execute(ctx, id, program{
+		// The SDK's own timeout ends the wait without saying whether the script ended.
+		argv: []string{"timeout", "-k", "3", fmt.Sprintf("%.3f", cmd.Timeout.Seconds()), "sh", "-c", cmd.Script, mark},
+		stop: "mark=" + mark + "\n" + stopMarked,
+	}, cmd)
 	if err != nil {
 		return 0, err
 	}
 	return cmd.Outcome(code, started)
 }
 
-// execute runs a script under the given words of the timeout program.
-func (a *adapter) execute(ctx context.Context, id string, words []string, cmd providers.Command, terminal bool) (int, error) {
+// execute runs a program with the variables and streams of cmd.
+func (a *adapter) execute(ctx context.Context, id string, p program, cmd providers.Command) (int, error) {
 	h, err := a.find(ctx, id)
 	if err != nil {
 		return 0, err
 	}
-	params := &sdk.SandboxExecParams{Env: map[string]string{}, PTY: terminal}
+	params := &sdk.SandboxExecParams{Env: map[string]string{}, PTY: p.terminal}
 	for _, variable := range cmd.Env {
 		params.Env[variable.Name] = variable.Value.Reveal()
 	}
-	mark := "sandbar-" + model.RandomHex(12)
 	var process *sdk.ContainerProcess
 	err = a.watching(ctx, h, func(ctx context.Context) (err error) {
-		process, err = h.Exec(ctx, append(words, "sh", "-c", cmd.Script, mark), params)
+		process, err = h.Exec(ctx, p.argv, params)
 		return err
 	})
 	if err != nil {
@@ -63,13 +73,13 @@ func (a *adapter) execute(ctx context.Context, id string, words []string, cmd pr
 		return code, nil
 	}
 	if local, ok := errors.AsType[localError](err); ok {
-		stop(ctx, h, mark)
+		stop(ctx, h, p.stop)
 		return 0, local.error
 	}
 	if err = a.explain(ctx, h, err); errors.Is(err, providers.ErrNotFound) {
 		return 0, err
 	}
-	stop(ctx, h, mark)
+	stop(ctx, h, p.stop)
 	if ctx.Err() != nil {
 		return 0, ctx.Err()
 	}
@@ -96,12 +106,10 @@ func (a *adapter) watching(ctx context.Context, h handle, call func(context.Cont
 	return err
 }
 
-func stop(ctx context.Context, h handle, mark string) {
+func stop(ctx context.Context, h handle, script string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopLimit)
 	defer cancel()
-	_, _ = h.Exec(ctx, []string{"sh", "-c", stopScript}, &sdk.SandboxExecParams{
-		Env: map[string]string{"MARK": mark}, Stdout: sdk.Ignore, Stderr: sdk.Ignore,
-	})
+	_, _ = h.Exec(ctx, []string{"sh", "-c", script}, &sdk.SandboxExecParams{Stdout: sdk.Ignore, Stderr: sdk.Ignore})
 }
 
 // localError is a failure of the caller's own reader or writer.

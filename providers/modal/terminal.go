@@ -17,12 +17,10 @@ func (a *adapter) Terminal(ctx context.Context, id string, session providers.Ter
 	defer cancel()
 	deviceFile := "/tmp/sandbar-terminal-" + model.RandomHex(16)
 	go a.followSize(ctx, id, deviceFile, session.Resize)
-	script := "tty >" + deviceFile + "\nstty " + dimensions(session.Size) + "\n" + session.Script
-	// Without --foreground the script would be taken off the terminal.
-	words := []string{"timeout", "--foreground", "-k", "1", "0"}
-	return a.execute(ctx, id, words, providers.Command{
-		Script: script, Env: session.Env, Stdin: session.Input, Stdout: session.Output, Stderr: io.Discard,
-	}, true)
+	pidFile := deviceFile + ".pid"
+	script := fmt.Sprintf("echo $$ >%s; stty %s; tty >%s\n%s", pidFile, dimensions(session.Size), deviceFile, session.Script)
+	return a.execute(ctx, id, program{argv: []string{"sh", "-c", script}, terminal: true, stop: `kill -HUP "$(cat ` + pidFile + `)"`},
+		providers.Command{Env: session.Env, Stdin: session.Input, Stdout: session.Output, Stderr: io.Discard})
 }
 
 func dimensions(size providers.TerminalSize) string {

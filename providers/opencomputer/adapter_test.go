@@ -187,6 +187,23 @@ func TestALostCreateTakesItsOwnSandboxAndNoOther(t *testing.T) {
 	}
 }
 
+func TestAStrangersSandboxIsAskedOnlyOnce(t *testing.T) {
+	w := start(t, emulator.Emulator)
+	w.call("POST", "/sandboxes", "{}")
+	adapter, err := opencomputer.Definition.Open(w.account)
+	w.must(err)
+	w.Inject(nil, 1, emulate.Drop)
+	if _, err := adapter.Create(t.Context(), spec()); !errors.Is(err, providers.ErrUnavailable) {
+		t.Fatalf("create: %v", err)
+	}
+	for range 2 {
+		if listed, err := adapter.List(t.Context()); len(listed) > 0 || err != nil {
+			t.Errorf("listed %+v, %v", listed, err)
+		}
+		w.Inject(emulate.Path("/exec"), emulate.Always, emulate.Drop)
+	}
+}
+
 func TestUnknownAndBrokenStatesStayListedAndDeletable(t *testing.T) {
 	w := start(t, emulator.Emulator)
 	for _, status := range []string{"migrating", "error"} {

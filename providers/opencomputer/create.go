@@ -71,6 +71,8 @@ type claim struct {
 	tags   providers.LabelSet
 	public bool
 	sent   time.Time
+	// denied holds the sandboxes that said no. Asking again would keep them awake.
+	denied *providers.Memo[struct{}]
 }
 
 func (a *adapter) Create(ctx context.Context, spec providers.Spec) (providers.Info, error) {
@@ -78,7 +80,7 @@ func (a *adapter) Create(ctx context.Context, spec providers.Spec) (providers.In
 	if err != nil {
 		return providers.Info{}, err
 	}
-	made := claim{tags: spec.LabelSet(a.account, 0), public: spec.PublicPreviews, sent: time.Now()}
+	made := claim{tags: spec.LabelSet(a.account, 0), public: spec.PublicPreviews, sent: time.Now(), denied: new(providers.Memo[struct{}])}
 	created, err := wire.Send[struct {
 		sandbox
 		issuedToken
@@ -160,24 +162,28 @@ func (a *adapter) settleClaims(ctx context.Context, row sandbox) (providers.Labe
 		}
 		a.mu.Lock()
 		defer a.mu.Unlock()
-		a.claims = slices.DeleteFunc(a.claims, func(c claim) bool { return c.sent.Equal(made.sent) })
+		a.claims = slices.DeleteFunc(a.claims, func(c claim) bool { return c.denied == made.denied })
 		return made.tags, nil
 	}
 	return nil, nil
 }
 
-// cameFrom has to ask the sandbox where the service shows no metadata. It asks only
-// one that is awake and began with the request, and learns nothing but yes or no.
+// cameFrom has to ask the sandbox where the service shows no metadata. It asks once,
+// only one that is awake and began with the request, and learns nothing but yes or no.
 func (a *adapter) cameFrom(ctx context.Context, row sandbox, made claim) (bool, error) {
 	token := made.tags[providers.TokenLabel]
 	if row.Metadata != nil {
 		return row.Metadata[providers.TokenLabel] == token, nil
 	}
-	if row.Status != "running" || row.StartedAt.Before(made.sent.Add(-clockSkew)) || row.StartedAt.After(made.sent.Add(createLimit)) {
+	inTime := row.StartedAt.After(made.sent.Add(-clockSkew)) && row.StartedAt.Before(made.sent.Add(createLimit))
+	if _, denied := made.denied.Get(row.ID); denied || !inTime || row.Status != "running" {
 		return false, nil
 	}
 	code, err := a.execute(ctx, row.ID, providers.Command{
 		Script: `test "$` + tokenVariable + `" = ` + model.Quote(token), Stdout: io.Discard, Stderr: io.Discard, Timeout: 10 * time.Second,
 	})
+	if err == nil && code != 0 {
+		made.denied.Put(row.ID, struct{}{})
+	}
 	return err == nil && code == 0, err
 }

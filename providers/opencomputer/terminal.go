@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/coder/websocket"
@@ -55,13 +56,14 @@ func (a *adapter) Terminal(ctx context.Context, id string, session providers.Ter
 // a terminal takes a program's path and neither arguments nor variables.
 func (a *adapter) writeLauncher(ctx context.Context, id string, session providers.Terminal) (string, error) {
 	path := "/tmp/sandbar-terminal-" + model.RandomHex(16)
-	text := "#!/bin/sh\nrm -f " + path + "\n"
+	lines := []string{"#!/bin/sh", "rm -f " + path}
 	for _, variable := range session.Env {
-		text += "export " + model.Quote(variable.Name+"="+variable.Value.Reveal()) + "\n"
+		lines = append(lines, "export "+model.Quote(variable.Name+"="+variable.Value.Reveal()))
 	}
+	text := strings.Join(append(lines, session.Script, ""), "\n")
 	return path, providers.RunChecked(ctx, a, id, "prepare a terminal", providers.Command{
 		Script: `umask 077 && printf %s "$SANDBAR_LAUNCHER" >` + path + " && chmod 700 " + path,
-		Env:    []model.Variable{{Name: "SANDBAR_LAUNCHER", Value: model.Secret(text + session.Script + "\n")}},
+		Env:    []model.Variable{{Name: "SANDBAR_LAUNCHER", Value: model.Secret(text)}},
 		Stdout: io.Discard, Timeout: 30 * time.Second,
 	})
 }
