@@ -113,10 +113,10 @@ func (e *Engine) Unsynced(ctx context.Context, ref model.Ref) (int, error) {
 
 // Sync makes the sandbox's project folder equal the working tree.
 func (e *Engine) Sync(ctx context.Context, ref model.Ref, options SyncOptions) (SyncResult, error) {
-	return e.sync(ctx, ref, options, &uploadConsent{})
+	return e.sync(ctx, ref, options, acting, &uploadConsent{})
 }
 
-func (e *Engine) sync(ctx context.Context, ref model.Ref, options SyncOptions, consent *uploadConsent) (SyncResult, error) {
+func (e *Engine) sync(ctx context.Context, ref model.Ref, options SyncOptions, why purpose, consent *uploadConsent) (SyncResult, error) {
 	if err := e.requireCheckout(); err != nil {
 		return SyncResult{}, err
 	}
@@ -125,7 +125,10 @@ func (e *Engine) sync(ctx context.Context, ref model.Ref, options SyncOptions, c
 		return SyncResult{}, err
 	}
 	defer unlock()
-	sandbox, err := e.attachAnew(ctx, ref)
+	sandbox, err := e.attach(ctx, ref, why)
+	if errors.Is(err, ErrFilesLost) {
+		sandbox, err = e.attach(ctx, ref, why)
+	}
 	if err != nil {
 		return SyncResult{}, err
 	}
@@ -167,15 +170,6 @@ func (e *Engine) sync(ctx context.Context, ref model.Ref, options SyncOptions, c
 	result.Warnings = slices.Concat(result.Warnings, outcome.Warnings)
 	e.background.Go(e.pruneOccasionally)
 	return result, nil
-}
-
-// attachAnew is attach for a sync, which is the cure for lost files.
-func (e *Engine) attachAnew(ctx context.Context, ref model.Ref) (*attached, error) {
-	sandbox, err := e.attach(ctx, ref, acting)
-	if errors.Is(err, ErrFilesLost) {
-		return e.attach(ctx, ref, acting)
-	}
-	return sandbox, err
 }
 
 // lockSync orders this machine's syncs and pulls of one sandbox, so that an older

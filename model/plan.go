@@ -143,3 +143,9 @@ func IsDigest(text string) bool {
 
 // ManifestID returns the id of the manifest that has a digest.
 func ManifestID(digest string) string { return "snap_" + digest[:16] }
+
+// HasBelow reports whether any of the sorted files lies in a folder.
+func HasBelow(files []File, folder string) bool {
+	i, _ := FindFile(files, folder+"/")
+	return i < len(files) && Within(files[i].Path, folder)
+}

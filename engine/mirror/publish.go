@@ -153,12 +153,7 @@ func (p *publisher) converge(ctx context.Context) (skipped []string, err error) 
 // next chooses the request that the view calls for.
 func (p *publisher) next() (mode, *Step) {
 	if p.view.foreign && p.view.seen == nil {
-		all := slices.Concat(p.view.owned, p.tree.Files)
-		paths := foldersOf(all)
-		for _, file := range all {
-			paths[file.Path] = struct{}{}
-		}
-		return survey, &Step{touched: paths.sorted()}
+		return survey, &Step{touched: union(pathsOf(p.view.owned), pathsOf(p.tree.Files))}
 	}
 	step := p.plan()
 	switch {

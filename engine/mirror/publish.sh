@@ -56,6 +56,13 @@ keep_strangers() {
 	xargs -d '\n' cp -RPl --parents -t "$aside" <"$work/kept" 2>/dev/null ||
 		xargs -d '\n' cp -RPp --remove-destination --parents -t "$aside" <"$work/kept" || exit
 	cat "$work/kept" >>"$work/aside"
+	# A large file that every job rewrites would otherwise fill the disk.
+	look "$work/kept" '-type f -size +1024k -print' | while IFS= read -r large; do
+		for older in "$state"/aside/*/"${large#./}"; do
+			[ "$older" = "$aside/${large#./}" ] || [ ! -f "$older" ] ||
+				[ "$(realpath "$older")" != "$(realpath "$state")${older#"$state"}" ] || rm -f "$older"
+		done
+	done
 }
 
 # Removes whatever is not a folder from the parents, so that no link is followed.

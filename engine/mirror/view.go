@@ -122,3 +122,12 @@ func union(lists ...[]string) []string {
 	slices.Sort(all)
 	return slices.Compact(all)
 }
+
+// pathsOf lists the files and their folders, sorted.
+func pathsOf(files []model.File) []string {
+	paths := foldersOf(files)
+	for i := range files {
+		paths[files[i].Path] = struct{}{}
+	}
+	return paths.sorted()
+}

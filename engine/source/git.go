@@ -36,9 +36,10 @@ func openRepository(root string, getenv func(string) string) repository {
 // submodule returns the repository at a path of this one, if it is checked out.
 func (r repository) submodule(name string) (repository, bool) {
 	dir := filepath.Join(r.dir, name)
-	resolved, err := filepath.EvalSymlinks(dir)
+	resolved := ""
+	_, err := os.Lstat(filepath.Join(dir, ".git"))
 	if err == nil {
-		_, err = os.Lstat(filepath.Join(dir, ".git"))
+		resolved, err = filepath.EvalSymlinks(dir)
 	}
 	return repository{dir: dir, prefix: r.prefix + name + "/", env: r.env}, err == nil && resolved == dir
 }

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -53,6 +54,7 @@ const reasonAbsent = "absent"
 // Scan reads the tree, hashing only the files that the cache cannot vouch for.
 func Scan(ctx context.Context, options Options) (*Tree, error) {
 	s := &scanner{options: options, frozen: map[string]*os.File{}}
+	began := time.Now()
 	var cached []entry
 	var err error
 	together(func() { cached = cache(options.CacheDir).loadEntries() }, func() { err = s.list(ctx) })
@@ -66,11 +68,13 @@ func Scan(ctx context.Context, options Options) (*Tree, error) {
 	if err := s.checkLimits(); err != nil {
 		return nil, err
 	}
-	stale := s.reuse(cached)
+	stale, took := s.reuse(cached), time.Since(began)
 	if err := s.inParallel(ctx, len(stale), 1+len(stale)/256, func(in *inspector, i int) error { return s.read(ctx, in, stale[i]) }); err != nil {
 		return nil, err
 	}
-	return s.tree(len(stale) > 0), nil
+	tree := s.tree(len(stale) > 0)
+	tree.took = took
+	return tree, nil
 }
 
 func (s *scanner) list(ctx context.Context) (err error) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -30,6 +31,8 @@ type Tree struct {
 	entryOf []int32
 	frozen  map[string]*os.File
 	save    func()
+	// took is how long listing the files and taking their stamps took.
+	took time.Duration
 }
 
 func (s *scanner) tree(learnt bool) *Tree {

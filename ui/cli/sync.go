@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"time"
 
@@ -14,7 +13,9 @@ import (
 	"sandbar/model"
 )
 
-func (a *app) syncVerbs() []*cobra.Command { return []*cobra.Command{a.syncCommand()} }
+func (a *app) syncVerbs() []*cobra.Command {
+	return []*cobra.Command{a.syncCommand(), a.pullCommand(), a.artifactCommand(), a.applyCommand()}
+}
 
 func (a *app) syncCommand() *cobra.Command {
 	var dryRun, watch bool
@@ -51,7 +52,7 @@ func (a *app) showPlan(ctx context.Context, eng *engine.Engine, row model.Row) e
 	}
 	var lines []string
 	for _, change := range plan.Changes {
-		lines = append(lines, fmt.Sprintf("%-8s  %s", change.Kind, change.Path))
+		lines = append(lines, changeLine(change))
 	}
 	for _, exclusion := range plan.Excluded {
 		lines = append(lines, "left out  "+exclusion.String())

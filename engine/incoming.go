@@ -1,0 +1,176 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"sandbar/engine/mirror"
+	"sandbar/engine/receive"
+	"sandbar/engine/source"
+	"sandbar/model"
+)
+
+// incoming is a sandbox's change, set against the checkout.
+type incoming struct {
+	model.Incoming
+	edit  mirror.Edit
+	local model.Version
+}
+
+// comparison is a sandbox's changes, with what is needed to fetch and apply them.
+type comparison struct {
+	*Engine
+	sandbox *attached
+	target  mirror.Target
+	tree    receive.Checkout
+	base    mirror.Base
+	changes []incoming
+	// agreed are the changes that the checkout has already.
+	agreed []mirror.Edit
+}
+
+// Incoming lists what was changed in a sandbox. It never resumes one.
+func (e *Engine) Incoming(ctx context.Context, ref model.Ref, paths ...string) ([]model.Incoming, error) {
+	c, err := e.compare(ctx, ref, looking, paths)
+	if err != nil {
+		return nil, err
+	}
+	defer c.tree.Close()
+	list := make([]model.Incoming, len(c.changes))
+	for i, change := range c.changes {
+		list[i] = change.Incoming
+	}
+	return list, nil
+}
+
+// compare finds the changes at or below the paths. The caller closes its tree.
+func (e *Engine) compare(ctx context.Context, ref model.Ref, why purpose, paths []string) (*comparison, error) {
+	if err := e.requireCheckout(); err != nil {
+		return nil, err
+	}
+	sandbox, err := e.attach(ctx, ref, why)
+	if err != nil {
+		return nil, err
+	}
+	if synced := sandbox.Snapshot; synced != nil && synced.Root != "" && synced.Root != e.checkout.Root {
+		return nil, fmt.Errorf("%s was synced from %s: pull there, or pass --dir", sandbox.Name, synced.Root)
+	}
+	filter, err := source.NewFilter(e.sourceOptions(sandbox.cfg))
+	if err != nil {
+		return nil, err
+	}
+	c := &comparison{Engine: e, sandbox: sandbox, target: mirror.Project(sandbox.box)}
+	edits, base, err := c.target.Edits(ctx, mirror.Enquiry{
+		Base:   e.baseOf(sandbox.Sandbox),
+		Recall: func(digest string) []model.File { return e.filesOf(ref, digest, e.checkout.Root) },
+		Keep:   func(paths []string) ([]string, error) { return filter.Keep(ctx, paths) },
+	})
+	if err != nil {
+		return nil, fmt.Errorf("list the changes in %s: %w", sandbox.Name, err)
+	}
+	if edits, err = c.choose(edits, paths); err != nil {
+		return nil, err
+	}
+	if c.tree, err = receive.Open(e.checkout.Root); err != nil {
+		return nil, err
+	}
+	c.base = base
+	for _, edit := range edits {
+		if err := c.add(edit); err != nil {
+			c.tree.Close()
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+func (c *comparison) choose(edits []mirror.Edit, paths []string) ([]mirror.Edit, error) {
+	if len(paths) == 0 {
+		return edits, nil
+	}
+	chosen := map[string]bool{}
+	for _, name := range paths {
+		name = c.treePath(name)
+		matched := false
+		for _, edit := range edits {
+			if model.Within(edit.Path, name) {
+				chosen[edit.Path], matched = true, true
+			}
+		}
+		if !matched {
+			return nil, fmt.Errorf("%s has no change at %s: `sandbar pull --dry-run` lists them, and `sandbar artifact` downloads an ignored file",
+				c.sandbox.Name, model.Printable(name))
+		}
+	}
+	return slices.DeleteFunc(edits, func(edit mirror.Edit) bool { return !chosen[edit.Path] }), nil
+}
+
+// treePath reads a path as relative to the checkout's root, unless it is absolute
+// or starts with a dot segment, which means the working folder.
+func (e *Engine) treePath(name string) string {
+	if first, _, _ := strings.Cut(name, "/"); first == "." || first == ".." {
+		name = filepath.Join(e.checkout.Dir, name)
+	}
+	if relative, err := filepath.Rel(e.checkout.Root, name); err == nil {
+		return relative
+	}
+	return path.Clean(name)
+}
+
+func (c *comparison) add(edit mirror.Edit) error {
+	local, err := c.tree.Version(edit.Path, io.Discard)
+	if err != nil && !errors.Is(err, receive.ErrBlocked) {
+		return err
+	}
+	// A folder that a file replaces is emptied by the removals that come with it.
+	if local == receive.Irregular() && edit.Base == (model.Version{}) && c.wasFolder(edit.Path) {
+		local = model.Version{}
+	}
+	if local == edit.Version() {
+		c.agreed = append(c.agreed, edit)
+		return nil
+	}
+	change := model.Change{Path: edit.Path, Kind: model.Modified, Size: edit.Size}
+	if edit.Kind == "" {
+		change.Kind = model.Removed
+	} else if local.Kind == "" {
+		change.Kind = model.Added
+	}
+	c.changes = append(c.changes, incoming{
+		Incoming: model.Incoming{Change: change, SetAside: edit.SetAside, Conflict: local != edit.Base},
+		edit:     edit, local: local,
+	})
+	return nil
+}
+
+func (c *comparison) wasFolder(name string) bool { return model.HasBelow(c.base.Files, name) }
+
+// fetch downloads files into a new folder of the cache, which cleanUp removes.
+func (e *Engine) fetch(ctx context.Context, sandbox *attached, files []mirror.Remote, progress func(model.Progress)) (copies []string, cleanUp func(), err error) {
+	left := int64(sandbox.cfg.MaxSourceMiB) << 20
+	for _, file := range files {
+		if left -= file.Size; left < 0 {
+			return nil, nil, fmt.Errorf("with %s (%s) the download is over the limit of %d MiB: choose less, or raise maxSourceMiB",
+				model.Printable(file.Path), humanize.IBytes(uint64(file.Size)), sandbox.cfg.MaxSourceMiB)
+		}
+	}
+	dir := filepath.Join(e.paths.SandboxCache(sandbox.Ref), "download-"+model.RandomHex(12))
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, nil, err
+	}
+	cleanUp = func() { _ = os.RemoveAll(dir) }
+	if copies, err = mirror.Project(sandbox.box).Fetch(ctx, files, dir, progress); err != nil {
+		cleanUp()
+		return nil, nil, err
+	}
+	return copies, cleanUp, nil
+}

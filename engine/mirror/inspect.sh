@@ -1,0 +1,65 @@
+#!/bin/sh
+# Answers the question $4 about the paths on standard input. It takes no lock and
+# leaves the target as it is.
+# shellcheck disable=SC2154 # common.sh comes first.
+
+broken='*
+*'
+
+# Prints what lies up to $2 levels below the folders listed in $1.
+below() {
+	# shellcheck disable=SC2016 # The inner shell expands them.
+	xargs -r -d '\n' sh -c 'depth=$1 broken=$2 && shift 2 &&
+		exec find "$@" -mindepth 1 -maxdepth "$depth" -name "$broken" -prune -o -print -name .git -prune' sh "$2" "$broken" <"$1" 2>/dev/null
+}
+
+# Prints the paths listed in $1, each folder's with a final slash.
+classify() {
+	echo '#entries'
+	look "$1" "-type d -printf '%p/\\n' -o -print"
+}
+
+changes() {
+	read_token
+	printf '#token\n%s\n' "$token"
+	{ echo . && sed -n 's/\x00d$//p' "$ledger"; } >"$work/folders" || exit
+	: >>"$state/paths"
+	below "$work/folders" 1 | sort | comm -23 - "$state/paths" >"$work/new" &
+	echo '#drift'
+	drift | cut -d '' -f 1 | tee "$work/drifted"
+	survey "$work/drifted"
+	wait $! || exit
+	classify "$work/new"
+	[ -d "$state/aside" ] && cd "$state/aside" || return 0
+	echo '#aside'
+	: >>pulled
+	sort pulled >"$work/pulled" || exit
+	find . -mindepth 2 -name "$broken" -prune -o \( -type f -o -type l \) -print | sort | comm -23 - "$work/pulled"
+	echo '#bases'
+	[ ! -e bases ] || cat bases
+}
+
+# Lists the regular files at or below the first of the paths that exists.
+expand() {
+	while IFS= read -r path; do
+		if real=$(realpath -e "$path" 2>/dev/null); then
+			printf '#start\n%s\n%s\n#files\n' "$path" "$real"
+			find "$real" -maxdepth "$1" -name "$broken" -prune -o -type f -print 2>/dev/null | head -n "$2"
+			return
+		fi
+	done <"$work/asked"
+}
+
+[ "$4" = changes ] || cat >"$work/asked" || exit
+case $4 in
+changes) changes ;;
+describe) survey "$work/asked" ;;
+list) below "$work/asked" "$5" >"$work/new" || :; classify "$work/new" ;;
+expand) expand "$5" "$6" ;;
+dismiss) cat "$work/asked" >>"$state/aside/pulled" || exit ;;
+pack)
+	tr '\n' '\0' <"$work/asked" | tar -c ${5:+"$5"} -f - --absolute-names --no-recursion --hard-dereference --null --no-unquote -T -
+	exit
+	;;
+esac
+echo '#end'
