@@ -89,7 +89,7 @@ func capabilities(account providers.Account) providers.Capabilities {
 		MinPort:       1,
 		MaxPort:       65535,
 		ReservedPorts: []int{2280, 22222, 33333},
-		// Sessions could stream, but take five requests a command where execute takes one.
+		// Sessions could stream, but take up to five requests a command where execute takes one.
 		TextOutput: true,
 		Secrets:    providers.SecretsInEnv,
 		MaxScript:  120 << 10,

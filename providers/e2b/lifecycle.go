@@ -82,10 +82,9 @@ func (a *adapter) Create(ctx context.Context, spec providers.Spec) (providers.In
 		Template  string             `json:"templateID"`
 		Timeout   int                `json:"timeout"`
 		AutoPause bool               `json:"autoPause"`
-		Secure    bool               `json:"secure"`
 		Metadata  providers.LabelSet `json:"metadata"`
 		Network   network            `json:"network"`
-	}{cmp.Or(spec.Snapshot, a.template), seconds(spec.Lifetime), spec.PauseAtDeadline, true, labels, network{spec.PublicPreviews}})
+	}{cmp.Or(spec.Snapshot, a.template), seconds(spec.Lifetime), spec.PauseAtDeadline, labels, network{spec.PublicPreviews}})
 	if err != nil {
 		return providers.Info{}, err
 	}
