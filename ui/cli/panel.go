@@ -4,15 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/signal"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"sandbar/engine"
+	"sandbar/ui/dashboard"
 )
 
 func (a *app) panelCommand() *cobra.Command {
-	var options struct{ All, Sidebar bool }
+	var options dashboard.Options
 	cmd := &cobra.Command{
 		Use:   "sandbar",
 		Short: "A terminal dashboard for development sandboxes",
@@ -32,7 +35,10 @@ func (a *app) panelCommand() *cobra.Command {
 			if !isTerminal(a.Stdin) || !isTerminal(a.Stdout) {
 				return errors.New("the panel needs a terminal; in a script use `sandbar list`, `sandbar run` or another verb from `sandbar --help`")
 			}
-			return errors.ErrUnsupported
+			// The panel minds SIGINT itself: while a pager has the terminal, it is the pager's.
+			signal.Reset(os.Interrupt)
+			options.Account = a.account
+			return dashboard.Run(ctx, eng, options)
 		}),
 	}
 	cmd.Flags().BoolVar(&options.All, "all", false, "show the sandboxes of every project")

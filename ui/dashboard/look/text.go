@@ -1,7 +1,6 @@
 package look
 
 import (
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -65,7 +64,16 @@ func Join(parts ...string) string {
 
 // Wrap makes untrusted text printable, and breaks it into lines of a style.
 func Wrap(style Style, text string, width int) []string {
-	lines := strings.Split(ansi.Wrap(model.PrintableLines(text), max(1, width), ""), "\n")
+	return styled(style, ansi.Wrap(model.PrintableLines(text), max(1, width), ""))
+}
+
+// Break is Wrap for an address, which has no words to keep whole.
+func Break(style Style, text string, width int) []string {
+	return styled(style, ansi.Hardwrap(model.Printable(text), max(1, width), true))
+}
+
+func styled(style Style, text string) []string {
+	lines := strings.Split(text, "\n")
 	for i, line := range lines {
 		lines[i] = style.On(line)
 	}
@@ -88,18 +96,6 @@ func Indent(lines []string) []string {
 		lines[i] = " " + lines[i]
 	}
 	return lines
-}
-
-// Count words a number of things whose plural ends in s or es.
-func Count(n int, thing string) string {
-	switch {
-	case n == 1:
-	case strings.HasSuffix(thing, "x"):
-		thing += "es"
-	default:
-		thing += "s"
-	}
-	return strconv.Itoa(n) + " " + thing
 }
 
 // Each of the panel's symbols, followed by the ASCII that stands in for it.

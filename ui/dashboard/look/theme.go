@@ -30,13 +30,14 @@ func (s Style) Under(text string) string {
 // The styles that need no knowledge of the terminal. Their colours are those of
 // the user's own palette, which was chosen to suit its background.
 const (
-	Plain   Style = ""
-	Bold    Style = "\x1b[1m"
-	Muted   Style = "\x1b[2m"
-	Reverse Style = "\x1b[7m"
-	Bad     Style = "\x1b[31m"
-	Good    Style = "\x1b[32m"
-	Special Style = "\x1b[35m"
+	Plain     Style = ""
+	Bold      Style = "\x1b[1m"
+	Muted     Style = "\x1b[2m"
+	Reverse   Style = "\x1b[7m"
+	Underline Style = "\x1b[4m"
+	Bad       Style = "\x1b[31m"
+	Good      Style = "\x1b[32m"
+	Special   Style = "\x1b[35m"
 )
 
 // Theme is the styles that depend on the terminal's background.

@@ -16,8 +16,8 @@ type Field struct {
 	Value                    string
 	Choices                  []string
 	Hidden                   bool
-	// Changed, which may be nil, is called when another choice is made.
-	Changed func()
+	// Secret hides the text, unless it is only a reference to the secret.
+	Secret bool
 
 	input *Input
 }
@@ -85,9 +85,7 @@ func (f *Field) choose(key string) {
 	default:
 		return
 	}
-	if f.Value = f.Choices[at%len(f.Choices)]; f.Changed != nil {
-		f.Changed()
-	}
+	f.Value = f.Choices[at%len(f.Choices)]
 }
 
 // Draw implements Dialog.
@@ -140,6 +138,8 @@ func (f *Form) foot(theme look.Theme, field *Field, width int) []string {
 func (f *Field) draw(theme look.Theme, width int, focused bool) string {
 	value := model.Printable(f.Value)
 	switch {
+	case f.Secret && value != "" && !isReference(value):
+		return look.Repeat("*", min(len(value), width))
 	case f.Choices != nil && focused:
 		return theme.Accent.On("‹ ") + look.Cut(value, width-4) + theme.Accent.On(" ›")
 	case focused:
@@ -148,4 +148,9 @@ func (f *Field) draw(theme look.Theme, width int, focused bool) string {
 		return look.Muted.On(model.Printable(f.Placeholder))
 	}
 	return value
+}
+
+// isReference takes {env:NAME}, a path and a variable's name in capitals.
+func isReference(text string) bool {
+	return strings.ContainsAny(text[:1], "{~/.") || model.IsVariableName(text) && text == strings.ToUpper(text)
 }

@@ -68,7 +68,8 @@ func (i *Input) Update(msg tea.Msg) bool {
 // Draw shows the text and its cursor, or the placeholder while it is empty.
 func (i *Input) Draw(placeholder string, width int) string {
 	if i.Value() == "" {
-		return look.Cut(look.Reverse.On(" ")+look.Muted.On(model.Printable(placeholder)), width)
+		letters := []rune(model.Printable(placeholder) + " ")
+		return look.Cut((look.Muted+look.Reverse).On(string(letters[:1]))+look.Muted.On(string(letters[1:])), width)
 	}
 	if room := max(1, width-1); i.field.Width() != room {
 		i.field.SetWidth(room)

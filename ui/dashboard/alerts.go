@@ -1,0 +1,79 @@
+package dashboard
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"sandbar/model"
+	"sandbar/ui/dashboard/keys"
+	"sandbar/ui/dashboard/look"
+)
+
+// tick is the clock's only work: the frame that follows it shows the new time.
+func (p *panel) tick() {
+	now := p.now()
+	p.warnOfDeadlines()
+	if slices.ContainsFunc(p.list.Rows, func(row model.Row) bool { return row.Gone(now) }) {
+		p.readRecordsAgain()
+	}
+}
+
+// endsSoon is the last five minutes, or the last quarter of a short life.
+func endsSoon(row model.Row, now time.Time) bool {
+	deadline := row.Deadline()
+	return deadline.After(now) && deadline.Sub(now) <= min(5*time.Minute, deadline.Sub(row.CreatedAt.Time)/4)
+}
+
+func (p *panel) warnOfDeadlines() {
+	now := p.now()
+	for _, row := range p.list.Rows {
+		if row.State != model.Running || !endsSoon(row, now) || p.warned[row.Ref].Equal(row.Deadline()) {
+			continue
+		}
+		p.warned[row.Ref] = row.Deadline()
+		text := row.Name + " has " + row.TimeLeft(now)
+		if p.cannotExtend(row) == "" {
+			text += "; " + p.keyFor(keys.Extend) + " extends it"
+		}
+		p.say(warning, text)
+		p.alert(text)
+	}
+}
+
+// announceEndedJobs compares records, so it also tells of the jobs of an agent or
+// of another terminal.
+func (p *panel) announceEndedJobs(before []model.Row) {
+	known := make(map[model.Ref]*model.Sandbox, len(before))
+	for _, row := range before {
+		known[row.Ref] = row.Sandbox
+	}
+	for _, row := range p.list.Rows {
+		old := known[row.Ref]
+		if old == nil || old == row.Sandbox {
+			continue
+		}
+		over := make(map[string]bool, len(old.Jobs))
+		for _, job := range old.Jobs {
+			over[job.ID] = job.Status != model.JobRunning
+		}
+		for _, job := range row.Jobs {
+			if job.Status != model.JobRunning && !over[job.ID] {
+				p.announce(row, job)
+			}
+		}
+	}
+}
+
+func (p *panel) announce(row model.Row, job model.Job) {
+	text := fmt.Sprintf("%s, %s: %s", row.Name, outcome(job), look.Cut(firstLine(job.Command), 40))
+	switch job.Status {
+	case model.JobCancelled:
+		return
+	case model.JobSucceeded:
+		p.say(success, text)
+	default:
+		p.say(failure, text)
+	}
+	p.alert(text)
+}

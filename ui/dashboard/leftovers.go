@@ -1,0 +1,219 @@
+package dashboard
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"sandbar/engine"
+	"sandbar/model"
+	"sandbar/ui/dashboard/keys"
+	"sandbar/ui/dashboard/look"
+	"sandbar/ui/dashboard/widget"
+)
+
+// leftoversScreen is whatever still bills or stores, in any project or account.
+type leftoversScreen struct {
+	*paneBase
+	found  engine.Leftovers
+	asking bool
+	err    error
+	cursor widget.Cursor
+	marks  map[model.Ref]bool
+	// outcomes has an entry, nil until it is known, for each that was to be destroyed.
+	outcomes map[model.Ref]*engine.Cleared
+}
+
+func newLeftoversScreen(base *paneBase) pane {
+	return &leftoversScreen{paneBase: base, marks: map[model.Ref]bool{}, outcomes: map[model.Ref]*engine.Cleared{}}
+}
+
+func (l *leftoversScreen) refresh(bool) {
+	if l.asking {
+		return
+	}
+	l.asking = true
+	// With no account named, every one is asked.
+	eng := l.p.eng.As(engine.Caller{Origin: model.FromPanel})
+	fetch(l.ctx, l.p, func() (engine.Leftovers, error) { return eng.Leftovers(l.ctx) }, func(found engine.Leftovers, err error) {
+		l.found, l.err, l.asking = found, err, false
+		maps.DeleteFunc(l.outcomes, func(_ model.Ref, outcome *engine.Cleared) bool { return outcome != nil })
+		maps.DeleteFunc(l.marks, func(ref model.Ref, _ bool) bool {
+			return !slices.ContainsFunc(found.Items, func(item model.Leftover) bool { return item.Ref == ref })
+		})
+	})
+}
+
+func (l *leftoversScreen) hints() []look.Hint {
+	p := l.p
+	return append(p.offers(keys.Mark, keys.Destroy), p.offer(keys.MarkAll, "mark yours"), p.offer(keys.Refresh, "ask again"))
+}
+
+// open reports that a leftover is neither gone nor going.
+func (l *leftoversScreen) open(item model.Leftover) bool {
+	outcome, tried := l.outcomes[item.Ref]
+	return !tried || outcome != nil && outcome.Err != nil
+}
+
+func (l *leftoversScreen) act(action keys.Action) bool {
+	items := l.found.Items
+	if len(items) == 0 {
+		return false
+	}
+	current := items[min(l.cursor.Index, len(items)-1)]
+	switch {
+	case l.cursor.Move(action, len(items)):
+	case action == keys.Mark:
+		if l.open(current) {
+			toggle(l.marks, current.Ref)
+		}
+		l.cursor.Move(keys.Down, len(items))
+	case action == keys.MarkAll:
+		l.markMore()
+	case action == keys.Back && len(l.marks) > 0:
+		clear(l.marks)
+	case action == keys.Copy:
+		l.p.copy(model.Printable(current.ID), current.ID)
+	case action == keys.Destroy:
+		l.askToDestroy(current)
+	default:
+		return false
+	}
+	return true
+}
+
+// markMore goes from what is due, to all that was made here, to nothing.
+func (l *leftoversScreen) markMore() {
+	for _, healthy := range []bool{false, true} {
+		before := len(l.marks)
+		for _, item := range l.found.Swept(healthy, false) {
+			if l.open(item) {
+				l.marks[item.Ref] = true
+			}
+		}
+		if len(l.marks) > before {
+			return
+		}
+	}
+	clear(l.marks)
+}
+
+func (l *leftoversScreen) askToDestroy(current model.Leftover) {
+	chosen := slices.DeleteFunc(slices.Clone(l.found.Items), func(item model.Leftover) bool {
+		return !l.open(item) || !l.marks[item.Ref] && (len(l.marks) > 0 || item.Ref != current.Ref)
+	})
+	if len(chosen) == 0 {
+		return
+	}
+	l.p.askToDestroy(chosen, func() {
+		clear(l.marks)
+		for _, item := range chosen {
+			l.outcomes[item.Ref] = nil
+		}
+		l.p.destroy(chosen, func(outcome engine.Cleared) { l.outcomes[outcome.Ref] = &outcome })
+	})
+}
+
+func (l *leftoversScreen) click(line int) { l.cursor.Click(line/rowHeight, len(l.found.Items)) }
+
+func (l *leftoversScreen) draw(width, height int) look.Box {
+	p, items := l.p, l.found.Items
+	box := look.Box{Title: p.title("Leftovers", true)}
+	switch {
+	case l.asking:
+		box.Note = p.theme.Accent.On(p.spinner() + " asking")
+	case len(l.marks) > 0:
+		box.Note = look.Special.On(strconv.Itoa(len(l.marks)) + " marked")
+	case len(items) > 0:
+		box.Note = look.Muted.On(position(l.cursor.Index, len(items)))
+	}
+	accounts, complete := l.drawAccounts(width)
+	accounts = accounts[:min(len(accounts), max(1, height/3))]
+	height -= len(accounts)
+	switch {
+	case len(items) > 0:
+	case l.asking:
+		box.Lines = p.emptyState("Asking every account…", "", width, height)
+	case l.err != nil:
+		box.Lines = p.emptyState("Cannot look", l.err.Error(), width, height, p.offer(keys.Refresh, "try again"))
+	case complete:
+		box.Lines = p.emptyState("Nothing is left over", "No account has anything running or stored.", width, height)
+	default:
+		box.Lines = p.emptyState("None found, but not all was checked", "", width, height, p.offer(keys.Refresh, "ask again"))
+	}
+	from, to := l.cursor.Window(len(items), height/rowHeight)
+	for i, item := range items[from:to] {
+		for _, line := range l.drawItem(item, width-2) {
+			box.Lines = append(box.Lines, p.theme.Row(line, width, from+i == l.cursor.Index, true))
+		}
+	}
+	box.Lines = append(look.Block(box.Lines, width, height), accounts...)
+	return box
+}
+
+func (l *leftoversScreen) drawAccounts(width int) (lines []string, complete bool) {
+	var checked []string
+	for _, check := range l.found.Accounts {
+		if check.Err != nil {
+			lines = append(lines, look.Hang(look.Bad.On(" ✗ "), look.Plain, check.Account+": "+check.Err.Error(), width-1)...)
+		} else if !slices.Contains(checked, check.Account) {
+			checked = append(checked, check.Account)
+		}
+	}
+	failed := len(l.found.Accounts) - len(slices.DeleteFunc(slices.Clone(l.found.Accounts), func(c engine.AccountCheck) bool { return c.Err != nil }))
+	for _, problem := range l.found.Problems {
+		lines = append(lines, look.Hang(look.Bad.On(" ✗ "), look.Plain, problem.Error(), width-1)...)
+	}
+	for i, name := range checked {
+		checked[i] = look.Good.On("✓ ") + model.Printable(name)
+	}
+	note := ""
+	if complete = len(lines) == 0; !complete {
+		note = look.Bad.On(strconv.Itoa(failed+len(l.found.Problems)) + " not checked")
+	}
+	if len(checked) == 0 && complete {
+		return nil, true
+	}
+	return append([]string{look.Rule(look.Join(checked...), note)}, lines...), complete
+}
+
+func (l *leftoversScreen) drawItem(item model.Leftover, width int) [rowHeight]string {
+	p := l.p
+	style, mark, name := look.Muted, "○", look.Bold
+	switch item.Sweep {
+	case model.SweepDue:
+		style, mark = look.Bad, "!"
+	case model.SweepUnknown:
+		style, mark = p.theme.Warn, "?"
+	case model.SweepNever:
+		style, mark = look.Special, "◆"
+	}
+	project := "no project"
+	if item.Project != "" {
+		project = filepath.Base(string(item.Project))
+	}
+	jobs := ""
+	if item.RunningJobs > 0 {
+		jobs = strconv.Itoa(item.RunningJobs) + " running"
+	}
+	mark = style.On(mark)
+	detail := look.Join(style.On(model.Printable(item.Reason)), look.Muted.On(item.Age(p.now())+" old"),
+		look.Muted.On(model.Printable(item.Account)), look.Muted.On(model.Printable(project)), look.Muted.On(jobs))
+	switch outcome, tried := l.outcomes[item.Ref]; {
+	case l.marks[item.Ref]:
+		mark, name = look.Special.On("■"), look.Bold+look.Special
+	case !tried:
+	case outcome == nil:
+		mark, detail = p.theme.Accent.On(p.spinner()), p.theme.Accent.On("destroying")
+	case outcome.Err != nil:
+		mark, detail = look.Bad.On("✗"), look.Bad.On(model.Printable(outcome.Err.Error()))
+	default:
+		mark, name, detail = look.Good.On("✓"), look.Muted, look.Good.On("destroyed")
+	}
+	cost := item.Cost()
+	if item.EstimatedUSD == nil {
+		cost = look.Muted.On("cost unknown")
+	}
+	return [rowHeight]string{look.Spread(mark+" "+name.On(model.Printable(item.Name)), cost, width, 12), "  " + look.Cut(detail, width-2)}
+}
