@@ -61,7 +61,8 @@ refused=0
 code=$?
 [ -z "$watchdog" ] || kill "$watchdog"
 
-if group_lives; then
+# The pause lets a last "setsid server &" leave the group.
+if group_lives && sleep 0.05; then
 	[ -e "$dir/cancelled" ] || [ -e "$dir/timed_out" ] || signal_group TERM
 	outlast 5 group_lives || { signal_group KILL && outlast 5 group_lives; }
 fi
