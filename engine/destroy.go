@@ -27,6 +27,7 @@ func (e *Engine) Destroy(ctx context.Context, ref model.Ref) (model.Row, error) 
 	} else if err != nil {
 		return row, fmt.Errorf("destroy %s: %w", row.Name, err)
 	}
+	e.keepLogs(ctx, row)
 	gone, err := e.destroy(ctx, own, row)
 	if err != nil {
 		return row, fmt.Errorf("destroy %s: %w", row.Name, err)

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"sandbar/engine/jobs"
@@ -159,4 +161,36 @@ func (e *Engine) view(row model.Row, state jobs.State, piece *jobs.Piece, part j
 	log.Text = e.jobs.redact(log.Text)
 	job.Status = state.Status
 	return model.JobView{Job: job, State: state.JobState, Log: log, Hints: jobs.Explain(job, state, log.Text, e.Capabilities(row.Ref))}, err
+}
+
+const (
+	// keepLimit is how long saving logs may put off a destroy.
+	keepLimit = 3 * time.Second
+	mostKept  = 8
+)
+
+// keepLogs copies what nobody has read of a sandbox's latest jobs, and records how
+// they ended, before both are lost with it. It gives up quietly.
+func (e *Engine) keepLogs(ctx context.Context, row model.Row) {
+	if row.State != model.Running || row.Gone(time.Now()) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, keepLimit)
+	defer cancel()
+	var readers sync.WaitGroup
+	defer readers.Wait()
+	for _, job := range row.Jobs[max(0, len(row.Jobs)-mostKept):] {
+		readers.Go(func() {
+			for jobs.ValidID(job.ID) {
+				rest := jobs.Range{Limit: jobs.MaxRead}
+				if copied, err := os.Stat(e.JobLogPath(row.Ref, job.ID)); err == nil {
+					rest.Offset = copied.Size()
+				}
+				view, err := e.askJob(ctx, row.Ref, job.ID, rest, false)
+				if err != nil || len(view.Log.Raw) < rest.Limit/2 || ctx.Err() != nil {
+					return
+				}
+			}
+		})
+	}
 }

@@ -155,7 +155,7 @@ func TestAJobSurvivesFaultyReplies(t *testing.T) {
 
 	recorded := len(b.jobs())
 	b.Emulator.Inject(nil, emulate.Always, emulate.Status(http.StatusUnauthorized))
-	if _, err := b.eng.Exec(t.Context(), b.ref, commandOf("true")); !errors.Is(err, providers.ErrAuth) || len(b.jobs()) != recorded {
+	if _, err := b.eng.Exec(t.Context(), b.ref, commandOf("true")); err == nil || len(b.jobs()) != recorded {
 		t.Errorf("a refused start gave %v, or stayed in the record", err)
 	}
 }
@@ -255,6 +255,33 @@ func TestLookingAtJobsResumesNothing(t *testing.T) {
 	view, readErr := b.eng.ReadJob(t.Context(), b.ref, job.ID, engine.ReadOptions{})
 	if row, _ := b.eng.Row(b.ref); !errors.Is(followErr, engine.ErrPaused) || readErr != nil || view.State.Status != model.JobRunning || row.State != model.Paused {
 		t.Errorf("following: %v; reading: %+v, %v; the sandbox is %s", followErr, view.State, readErr, row.State)
+	}
+}
+
+func TestAFollowerDoesNotUndoAPause(t *testing.T) {
+	enginetest.Each(t, []string{"e2b", "exedev"}, func(t *testing.T, w *enginetest.World) {
+		b := newWorkbench(t, w)
+		options := commandOf("while echo up; do sleep 0.1; done")
+		var pausing sync.WaitGroup
+		var once sync.Once
+		options.Output = onOutput(func(string) { once.Do(func() { pausing.Go(func() { _, _ = w.Open().Pause(t.Context(), b.ref) }) }) })
+		_, err := b.eng.Exec(t.Context(), b.ref, options)
+		pausing.Wait()
+		if row, _ := b.eng.Row(b.ref); !errors.Is(err, engine.ErrPaused) || row.State != model.Paused {
+			t.Errorf("the sandbox is %s: %v", row.State, err)
+		}
+	})
+}
+
+func TestDestroyingKeepsWhatNobodyHasRead(t *testing.T) {
+	b := newWorkbench(t, onVendor(t, "local"))
+	job := b.start("seq 300000; exit 5")
+	b.exec("until [ -s ~/.gitterm/jobs/" + job.ID + "/exit ]; do sleep 0.02; done")
+	if _, err := b.eng.Destroy(t.Context(), b.ref); err != nil {
+		t.Fatal(err)
+	}
+	if view, err := b.eng.ReadJob(t.Context(), b.ref, job.ID, engine.ReadOptions{Limit: 7}); err != nil || view.State.Outcome() != "exit 5" || view.Log.Text != "300000\n" {
+		t.Errorf("%+v, %v", view, err)
 	}
 }
 

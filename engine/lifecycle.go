@@ -94,6 +94,9 @@ func (e *Engine) resume(ctx context.Context, own owner, row model.Row) (Resumed,
 		}
 		return nil
 	})
+	if err == nil && !filesKept {
+		err = e.setupRun(row.Ref).Remove()
+	}
 	if err == nil {
 		row, err = e.awaitState(ctx, own, row, model.Running)
 	}

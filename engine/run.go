@@ -12,6 +12,9 @@ import (
 	"sandbar/model"
 )
 
+// ErrNotRemoved means that a run failed to destroy its sandbox, which stays listed.
+var ErrNotRemoved = errors.New("the run's sandbox may still be billing")
+
 // RunOptions describes one `sandbar run`.
 type RunOptions struct {
 	// ExecOptions.Cwd defaults to the sandbox's twin of the current folder.
@@ -61,7 +64,6 @@ type run struct {
 	*Engine
 	RunOptions
 	scan *Scan
-	job  *jobPlan
 	// create is nil when the sandbox was named.
 	create *createPlan
 	row    model.Row
@@ -88,7 +90,7 @@ func (e *Engine) Run(ctx context.Context, options RunOptions) (result RunResult,
 	if err := r.setUp(ctx); err != nil {
 		return RunResult{Sandbox: r.row}, err
 	}
-	return r.execute(ctx, options.ExecOptions)
+	return r.execute(ctx, r.ExecOptions)
 }
 
 func (r *run) plan(ctx context.Context) (err error) {
@@ -117,13 +119,14 @@ func (r *run) plan(ctx context.Context) (err error) {
 		}
 		acct, name = own.account, r.row.Name
 	}
-	if r.job, err = r.planJob(cfg, acct, r.JobOptions); err != nil {
+	job, err := r.planJob(cfg, acct, r.JobOptions)
+	if err != nil {
 		return err
 	}
 	if r.scan, err = r.ScanCheckout(ctx); err != nil {
 		return err
 	}
-	return r.approveSecrets(ctx, cfg, acct, name, r.job)
+	return r.approveSecrets(ctx, cfg, acct, name, job)
 }
 
 func (r *run) sync(ctx context.Context) error {
@@ -188,7 +191,7 @@ func (r *run) remove(ctx context.Context) error {
 		return nil
 	}
 	if _, err := r.Destroy(context.WithoutCancel(ctx), r.row.Ref); err != nil {
-		return fmt.Errorf("%w. It may still be billing: run `sandbar destroy %s`", err, r.row.ID)
+		return fmt.Errorf("%w; run `sandbar destroy %s`: %w", ErrNotRemoved, r.row.ID, err)
 	}
 	return nil
 }

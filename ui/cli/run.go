@@ -76,8 +76,10 @@ func (a *app) run(ctx context.Context, eng *engine.Engine, options engine.RunOpt
 	case options.Watch && err == nil:
 		stop, _ := errors.AsType[interrupted](context.Cause(ctx))
 		return exitStatus(128 + int(stop.signal))
-	case result.View.State.Status == "" && options.Remove:
+	case errors.Is(err, engine.ErrNotRemoved) && result.View.State.Status == "":
 		return err
+	case result.View.State.Status == "" && options.Remove:
+		return a.leftBehind(result.Sandbox, model.JobView{}, err)
 	case result.View.State.Status == "":
 		return a.leftBehind(result.Sandbox, result.View, err)
 	}
