@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"sandbar/engine"
+	"sandbar/engine/approval"
 	"sandbar/model"
 )
 
@@ -34,6 +36,9 @@ func (a *app) runCommand() *cobra.Command {
 		}
 		if cmd.Flags().Changed("id") && options.Sandbox == "" {
 			return errors.New("the ID is empty; see `sandbar list`")
+		}
+		if options.Remove && options.Pull && !a.yes && !a.canPrompt() {
+			return approval.Unanswered(approval.Request{Question: "Pull the job's changes before --rm destroys them?"}, "Pass --yes.")
 		}
 		return a.run(ctx, eng.As(a.caller(model.FromRun)), options)
 	})
@@ -101,8 +106,8 @@ func (a *app) endOfRun(result engine.RunResult, options engine.RunOptions) error
 		for _, artifact := range result.Artifacts {
 			a.notice("downloaded %s to %s", artifact.RemotePath, artifact.LocalPath)
 		}
-		for _, pulled := range result.Pulled {
-			a.notice("pulled %s", cmp.Or(pulled.SavedAs, pulled.Path))
+		if len(result.Pulled) > 0 {
+			a.notice("pulled:\n  %s", strings.Join(pulledLines(result.Pulled), "\n  "))
 		}
 	}
 	return err
