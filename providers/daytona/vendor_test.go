@@ -20,7 +20,8 @@ func TestTrafficFollowsTheOpenAPIDocuments(t *testing.T) {
 	for _, exchange := range providertest.Traffic(t, emulator.Emulator) {
 		spec, path := api, strings.TrimPrefix(exchange.URL.EscapedPath(), "/api")
 		if inside, ok := strings.CutPrefix(path, "/toolbox/"); ok {
-			spec, path = toolbox, inside[strings.Index(inside, "/"):]
+			_, route, _ := strings.Cut(inside, "/")
+			spec, path = toolbox, "/"+route
 		}
 		if err := spec.Check(path, exchange); err != nil {
 			t.Errorf("%s %s: %.400v", exchange.Method, exchange.URL, err)

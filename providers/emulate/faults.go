@@ -21,7 +21,7 @@ type Effect func(w http.ResponseWriter, r *http.Request, vendor http.Handler)
 // Match picks the requests that a fault applies to. Nil picks all.
 type Match func(r *http.Request) bool
 
-// Always, as the count given to Inject, keeps a fault until it is removed.
+// Always is the count with which Inject keeps a fault until it is removed.
 const Always = -1
 
 // Path matches requests whose path contains text.

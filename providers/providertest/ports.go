@@ -7,6 +7,7 @@ import (
 	_ "embed"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -71,9 +72,7 @@ func visit(ctx context.Context, endpoint providers.Endpoint, path string, header
 		return nil, err
 	}
 	req.Header = header
-	for name, values := range endpoint.Header {
-		req.Header[name] = values
-	}
+	maps.Copy(req.Header, endpoint.Header)
 	if endpoint.Cookie != nil {
 		req.AddCookie(endpoint.Cookie)
 	}
