@@ -11,7 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// NoSnapshot, in place of a setup snapshot's id, asks for a plain sandbox.
+// NoSnapshot asks for a plain sandbox, in place of a setup snapshot's id.
 const NoSnapshot = "none"
 
 // SetupSnapshot is the record of a saved sandbox, in Gitterm's key order.

@@ -3,7 +3,6 @@ package docker
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/containerd/errdefs"
 	"github.com/dustin/go-humanize"
@@ -15,7 +14,7 @@ import (
 	"sandbar/providers"
 )
 
-// snapshotPrefix starts a snapshot's id, which is its image's name. No registry has it.
+// snapshotPrefix and a snapshot's id make its image's name. No registry has it.
 const snapshotPrefix = "localhost/sandbar-snapshot:"
 
 // imageFor returns the image to start from, once the engine has it.
@@ -23,7 +22,7 @@ func (p *provider) imageFor(ctx context.Context, spec providers.Spec) (string, e
 	image := p.Image
 	noSnapshot := providers.Errorf(providers.ErrRefused, "the snapshot %q does not exist", spec.Snapshot)
 	if spec.Snapshot != "" {
-		if image = spec.Snapshot; !strings.HasPrefix(image, snapshotPrefix) {
+		if image = snapshotPrefix + spec.Snapshot; !validID(spec.Snapshot) {
 			return "", noSnapshot
 		}
 	}
@@ -92,13 +91,13 @@ func (d download) advance(message jsonstream.Message) string {
 
 // SaveSnapshot implements providers.Snapshotter. Variables given to scripts are
 // not part of a container, and so not of its image.
-func (p *provider) SaveSnapshot(ctx context.Context, id, name string) (string, error) {
+func (p *provider) SaveSnapshot(ctx context.Context, id, _ string) (string, error) {
 	if _, err := p.running(ctx, id); err != nil {
 		return "", err
 	}
-	snapshotID := snapshotPrefix + name + "-" + model.RandomHex(8)
+	snapshotID := model.RandomHex(idLength)
 	// Podman refuses a request without a configuration.
-	options := client.ContainerCommitOptions{Reference: snapshotID, Config: &container.Config{}}
+	options := client.ContainerCommitOptions{Reference: snapshotPrefix + snapshotID, Config: &container.Config{}}
 	if _, err := p.engine.ContainerCommit(ctx, id, options); err != nil {
 		return "", p.explain(ctx, id, err)
 	}
@@ -108,10 +107,10 @@ func (p *provider) SaveSnapshot(ctx context.Context, id, name string) (string, e
 // DeleteSnapshot implements providers.Snapshotter. It never forces: Podman would
 // remove the sandboxes that were made from the image.
 func (p *provider) DeleteSnapshot(ctx context.Context, snapshotID string) error {
-	if !strings.HasPrefix(snapshotID, snapshotPrefix) {
+	if !validID(snapshotID) {
 		return providers.Errorf(providers.ErrRefused, "%q is not a snapshot that sandbar saved", snapshotID)
 	}
-	_, err := p.engine.ImageRemove(ctx, snapshotID, client.ImageRemoveOptions{PruneChildren: true})
+	_, err := p.engine.ImageRemove(ctx, snapshotPrefix+snapshotID, client.ImageRemoveOptions{PruneChildren: true})
 	switch {
 	case errdefs.IsNotFound(err):
 		return nil

@@ -96,6 +96,10 @@ func (p *provider) networkFor(spec providers.Spec) (string, error) {
 	return "", providers.Errorf(providers.ErrUnsupported, "a container's network is private or none, not %q", spec.Network)
 }
 
+func validID(id string) bool {
+	return len(id) == idLength && strings.Trim(id, "0123456789abcdef") == ""
+}
+
 func shortID(id string) string { return id[:min(len(id), idLength)] }
 
 func seconds(d time.Duration) string { return strconv.FormatInt(int64(math.Ceil(d.Seconds())), 10) }
@@ -132,7 +136,7 @@ func (p *provider) describe(id, name string, labels providers.LabelSet, state co
 
 // Get implements providers.Provider.
 func (p *provider) Get(ctx context.Context, id string) (providers.Info, error) {
-	if len(id) != idLength || strings.Trim(id, "0123456789abcdef") != "" {
+	if !validID(id) {
 		return providers.Info{}, providers.ErrNotFound
 	}
 	found, err := p.engine.ContainerInspect(ctx, id, client.ContainerInspectOptions{})

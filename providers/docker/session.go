@@ -72,7 +72,7 @@ func (a *announcement) Write(p []byte) (int, error) {
 			return size, nil
 		}
 		pid, _ := strconv.Atoi(strings.TrimSpace(string(a.line)))
-		if pid <= 1 {
+		if pid <= 1 || !whole {
 			return 0, providers.Errorf(providers.ErrRefused, "sh did not start: %s", model.Printable(string(a.line)))
 		}
 		a.pid, p = pid, after

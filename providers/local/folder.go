@@ -108,15 +108,12 @@ func (f folder) supervised() bool {
 	return err == nil
 }
 
-// ring reports whether a supervisor heard it.
-func (f folder) ring(message byte) bool {
-	bell, err := f.openBell()
-	if err != nil {
-		return false
+// ring tells the supervisor, if there is one.
+func (f folder) ring(message byte) {
+	if bell, err := f.openBell(); err == nil {
+		_, _ = bell.Write([]byte{message})
+		bell.Close()
 	}
-	defer bell.Close()
-	_, err = bell.Write([]byte{message})
-	return err == nil
 }
 
 // remove deletes a sandbox in which nothing runs any more. The description goes

@@ -55,10 +55,15 @@ func (p *Provider) plan(id string, d description) plan {
 		matches, _ := filepath.Glob(pattern)
 		shared = append(shared, matches...)
 	}
-	private := resolveAll(append([]string{host.Home, host.StateDir, p.options.Dir, d.Checkout}, sourceFolders...))
+	checkout := resolve(d.Checkout)
+	if within(resolve("/bin/sh"), checkout) {
+		// sandbar was started in a system folder, or in none.
+		checkout = ""
+	}
+	private := resolveAll(append([]string{host.Home, host.StateDir, p.options.Dir, checkout}, sourceFolders...))
 	// A toolchain may lie below the home folder, but is never the whole of it.
 	shared = slices.DeleteFunc(shared, func(path string) bool { return slices.Contains(private, resolve(path)) })
-	if checkout := resolve(d.Checkout); checkout != "" && checkout != resolve(host.Home) {
+	if checkout != "" && checkout != resolve(host.Home) {
 		shared = slices.DeleteFunc(shared, func(path string) bool { return within(resolve(path), checkout) })
 	}
 	shared, hidden := arrange(shared, private)
@@ -92,6 +97,7 @@ func (p *Provider) plan(id string, d description) plan {
 // place at which a private folder would show through those that remain.
 func arrange(candidates, private []string) (shared, hidden []string) {
 	slices.Sort(candidates)
+	slices.Sort(private)
 	for _, path := range slices.Compact(candidates) {
 		source := resolve(path)
 		covered := slices.ContainsFunc(hidden, func(dir string) bool { return within(path, dir) })
@@ -99,14 +105,15 @@ func arrange(candidates, private []string) (shared, hidden []string) {
 			continue
 		}
 		shared = append(shared, path)
+		var below []string
 		for _, dir := range private {
-			if within(dir, source) {
+			if within(dir, source) && !withinAny(dir, below) {
+				below = append(below, dir)
 				hidden = append(hidden, path+strings.TrimPrefix(dir, source))
 			}
 		}
 	}
-	slices.Sort(hidden)
-	return shared, slices.Compact(hidden)
+	return shared, hidden
 }
 
 const userName = "user"

@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -112,6 +113,21 @@ func TestDeadlinePassesWithoutASupervisor(t *testing.T) {
 		_, err := p.Get(t.Context(), id)
 		if _, kept := os.Stat(string(f)); (err == nil) != paused || (kept == nil) != paused {
 			t.Errorf("%s: get gave %v, and its folder %v", id, err, kept)
+		}
+	}
+}
+
+func TestPrivateFoldersStayHiddenBelowSharedOnes(t *testing.T) {
+	usr := resolve(t.TempDir())
+	home, tools := usr+"/home/me", usr+"/home/me/.cargo/bin"
+	alias := filepath.Join(t.TempDir(), "alias")
+	if err := errors.Join(os.MkdirAll(tools, 0o755), os.Mkdir(usr+"/bin", 0o755), os.Symlink(usr, alias)); err != nil {
+		t.Fatal(err)
+	}
+	shared, hidden := arrange([]string{tools, usr + "/bin", usr, alias, usr + "/absent"}, []string{home + "/shop", home})
+	for got, want := range map[*[]string][]string{&shared: {usr, tools, alias}, &hidden: {home, alias + "/home/me"}} {
+		if !slices.Equal(slices.Sorted(slices.Values(*got)), slices.Sorted(slices.Values(want))) {
+			t.Errorf("got %q, want %q", *got, want)
 		}
 	}
 }

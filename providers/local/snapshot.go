@@ -20,15 +20,12 @@ func (p *Provider) snapshotPath(snapshotID string) string {
 }
 
 // SaveSnapshot implements providers.Snapshotter.
-func (p *Provider) SaveSnapshot(ctx context.Context, id, name string) (string, error) {
+func (p *Provider) SaveSnapshot(ctx context.Context, id, _ string) (string, error) {
 	f, d, err := p.find(id)
 	if err != nil {
 		return "", err
 	}
-	snapshotID := name + "-" + model.RandomHex(8)
-	if !plainName(snapshotID) {
-		return "", providers.Errorf(providers.ErrRefused, "%q is not a name for a snapshot", name)
-	}
+	snapshotID := model.RandomHex(12)
 	// A half-written archive lies in the sandbox's folder, and goes with it.
 	archive, err := os.CreateTemp(string(f), "snapshot")
 	if err != nil {
