@@ -132,7 +132,7 @@ func (e *Engine) sync(ctx context.Context, ref model.Ref, options SyncOptions, w
 	if err != nil {
 		return SyncResult{}, err
 	}
-	isAgents := sandbox.Note.Origin == model.FromAgent
+	isAgents := sandbox.IsAgent()
 	guard := syncGuard{Engine: e, sandbox: sandbox, consent: consent, guardChanges: options.GuardChanges || isAgents}
 
 	// The manifest and the caches are written while the sandbox works.

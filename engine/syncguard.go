@@ -58,10 +58,9 @@ func (g syncGuard) confirm(ctx context.Context, tree *source.Tree, step *mirror.
 		return nil
 	}
 	return g.ask(ctx, approval.Request{
-		Action:    approval.Discard,
-		Resources: []string{g.sandbox.Account + ":" + g.sandbox.ID},
-		Question:  fmt.Sprintf("Undo %s in %s that `sandbar pull` has not brought home?", model.Count(len(step.Overwrites), "change"), g.sandbox.Name),
-		Details:   listed("Changed in the sandbox", step.Overwrites),
+		Action:   approval.Discard,
+		Question: fmt.Sprintf("Undo %s in %s that `sandbar pull` has not brought home?", model.Count(len(step.Overwrites), "change"), g.sandbox.Name),
+		Details:  listed("Changed in the sandbox", step.Overwrites),
 	})
 }
 

@@ -23,15 +23,14 @@ func (t Target) Find(ctx context.Context, pattern string, limit int) ([]Remote, 
 	}
 	literal := t.box.Resolve(pattern)
 	// A name such as [id].js is a glob only when no file has it.
-	starts, glob := []string{literal}, ""
-	if folder, rest := doublestar.SplitPattern(literal); strings.ContainsAny(rest, "*?[{") && doublestar.ValidatePattern(rest) {
-		starts, glob = append(starts, folder), rest
-	}
-	depth := 4096
-	if glob != "" && !strings.Contains(glob, "**") {
+	starts, depth := []string{literal}, 4096
+	folder, glob := doublestar.SplitPattern(literal)
+	if plain, rest := doublestar.SplitPattern(literal + "/x"); rest == "x" {
+		starts, folder = append(starts, plain), ""
+	} else if starts = append(starts, folder); !strings.Contains(glob, "**") {
 		depth = strings.Count(glob, "/") + 1
 	}
-	r, err := t.inspect(ctx, starts, "expand", fmt.Sprint(depth), fmt.Sprint(source.MaxFiles))
+	r, err := t.inspect(ctx, starts, "expand", fmt.Sprint(source.MaxFiles), folder, fmt.Sprint(depth))
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +41,8 @@ func (t Target) Find(ctx context.Context, pattern string, limit int) ([]Remote, 
 		}
 		for _, place := range r["files"] {
 			below := strings.TrimPrefix(strings.TrimPrefix(place, start[1]), "/")
-			if path.IsAbs(place) && place == path.Clean(place) && !strings.Contains(place, "\x00") && (start[0] == literal || doublestar.MatchUnvalidated(glob, below)) {
+			matches, _ := doublestar.Match(glob, below)
+			if path.IsAbs(place) && place == path.Clean(place) && !strings.Contains(place, "\x00") && (start[0] != folder || matches) {
 				names[place] = path.Join(start[0], below)
 			}
 		}

@@ -39,12 +39,14 @@ changes() {
 	[ ! -e bases ] || cat bases
 }
 
-# Lists the regular files at or below the first of the paths that exists.
+# Lists the regular files at or below the first of the paths that exists, at most
+# $1 of them. The folder $2 of a glob is searched only $3 levels down.
 expand() {
 	while IFS= read -r path; do
 		if real=$(realpath -e "$path" 2>/dev/null); then
 			printf '#start\n%s\n%s\n#files\n' "$path" "$real"
-			find "$real" -maxdepth "$1" -name "$broken" -prune -o -type f -print 2>/dev/null | head -n "$2"
+			[ "$path" = "$2" ] || set -- "$1" "$2" 4096
+			find "$real" -maxdepth "$3" -name "$broken" -prune -o -type f -print 2>/dev/null | head -n "$1"
 			return
 		fi
 	done <"$work/asked"
@@ -55,7 +57,7 @@ case $4 in
 changes) changes ;;
 describe) survey "$work/asked" ;;
 list) below "$work/asked" "$5" >"$work/new" || :; classify "$work/new" ;;
-expand) expand "$5" "$6" ;;
+expand) expand "$5" "$6" "$7" ;;
 dismiss) cat "$work/asked" >>"$state/aside/pulled" || exit ;;
 pack)
 	tr '\n' '\0' <"$work/asked" | tar -c ${5:+"$5"} -f - --absolute-names --no-recursion --hard-dereference --null --no-unquote -T -

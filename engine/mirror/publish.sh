@@ -93,7 +93,7 @@ merge() {
 				merge "$path"
 				continue
 			elif ! rmdir "$path" 2>/dev/null; then
-				mkdir -p "$aside/$1" && mv -T "$path" "$aside/$path" || exit
+				mkdir -p "$aside-folders/$1" && mv -T "$path" "$aside-folders/$path" || exit
 				printf '%s\n' "$path" >>"$work/aside"
 			fi
 		fi

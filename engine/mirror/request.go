@@ -64,6 +64,9 @@ func (t Target) start(ctx context.Context, codec codec, searchDrift, gitBaseline
 		// A provider may not return while it is blocked on the input.
 		defer context.AfterFunc(ctx, func() { reader.CloseWithError(errScriptEnded) })()
 		r.output, r.err = t.box.Output(ctx, remote.Script{Text: t.script(body, string(codec), search), Input: reader}, maxReplyBytes)
+		if r.err != nil && ctx.Err() != nil {
+			r.err = context.Cause(ctx)
+		}
 		reader.CloseWithError(errScriptEnded)
 	}()
 	return r

@@ -73,7 +73,8 @@ func hasSecretName(name string) bool {
 	name = strings.ToLower(name)
 	base := name[strings.LastIndexByte(name, '/')+1:]
 	switch base {
-	case ".npmrc", ".netrc", ".pypirc", ".envrc", ".git-credentials", "credentials", "credentials.json", "id_rsa", "id_dsa", "id_ed25519", "id_ecdsa":
+	case ".npmrc", ".netrc", ".pypirc", ".envrc", "env.secret", "env.secret.yaml",
+		".git-credentials", "credentials", "credentials.json", "id_rsa", "id_dsa", "id_ed25519", "id_ecdsa":
 		return true
 	}
 	switch base[max(0, strings.LastIndexByte(base, '.')):] {

@@ -87,7 +87,9 @@ func (a *app) finishSync(ctx context.Context, eng *engine.Engine, row model.Row,
 	if err != nil {
 		return err
 	}
-	return eng.EnsureSetup(ctx, row.Ref, nil)
+	log := a.outputTo(a.Stderr)
+	defer log.finish()
+	return eng.EnsureSetup(ctx, row.Ref, log)
 }
 
 // explainSync tells of whatever makes the sandbox differ from what the user may expect.
