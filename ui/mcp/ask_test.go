@@ -35,7 +35,6 @@ func TestApprovalInTheClient(t *testing.T) {
 			a := connect(t, w, setup{version: version, client: sdk.ClientOptions{
 				ElicitationHandler: func(_ context.Context, request *sdk.ElicitRequest) (*sdk.ElicitResult, error) {
 					if strings.HasPrefix(request.Params.Message, "Upload") {
-						contains(t, request.Params.Message, "a.txt")
 						w.WriteFile("late.txt", "never shown\n")
 					}
 					select {

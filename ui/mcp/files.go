@@ -19,7 +19,7 @@ type synced struct {
 	ProjectDir string   `json:"projectDir"`
 	Files      int      `json:"files"`
 	Excluded   []string `json:"excluded"`
-	Notes
+	Remarks
 }
 
 func syncFiles(ctx context.Context, c *call, args InSandbox) (*synced, error) {
@@ -80,7 +80,7 @@ type Download struct {
 type downloaded struct {
 	Download
 	More []Download `json:"more,omitempty" jsonschema:"The other files of a folder or a glob."`
-	Notes
+	Remarks
 }
 
 func artifact(ctx context.Context, c *call, args artifactArgs) (*downloaded, error) {

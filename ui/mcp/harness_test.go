@@ -2,6 +2,7 @@ package mcp_test
 
 import (
 	"context"
+	stdjson "encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -83,7 +84,8 @@ func (a *agent) try(ctx context.Context, tool, format string, args ...any) (r re
 	if err != nil {
 		return reply{text: err.Error(), failed: true}
 	}
-	value, _ := json.Marshal(result.StructuredContent)
+	// The SDK keeps numbers in a type that only the standard package knows.
+	value, _ := stdjson.Marshal(result.StructuredContent)
 	if err := json.Unmarshal(value, &r, json.MatchCaseInsensitiveNames(true)); err != nil {
 		a.t.Error(err)
 	}

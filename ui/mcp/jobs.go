@@ -37,7 +37,7 @@ type jobValue struct {
 	NextOffset   int64           `json:"nextOffset"`
 	TotalBytes   int64           `json:"totalBytes"`
 	Stale        bool            `json:"stale" jsonschema:"The job did not run on the local files as they are now."`
-	Notes
+	Remarks
 }
 
 func execJob(ctx context.Context, c *call, args execArgs) (*jobValue, error) {

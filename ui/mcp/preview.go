@@ -21,7 +21,7 @@ type previewed struct {
 	Ready  bool    `json:"ready"`
 	Public bool    `json:"public"`
 	JobID  *string `json:"jobId"`
-	Notes
+	Remarks
 }
 
 func preview(ctx context.Context, c *call, args previewArgs) (*previewed, error) {

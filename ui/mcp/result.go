@@ -12,13 +12,13 @@ import (
 	"sandbar/engine/remote"
 )
 
-// Notes is part of every structured value, since some clients show a model the
+// Remarks is part of every structured value, since some clients show a model the
 // value in place of the text.
-type Notes struct {
+type Remarks struct {
 	Notes []string `json:"notes,omitempty" jsonschema:"Warnings, and jobs that have ended since the last result."`
 }
 
-func (n *Notes) set(notes []string) { n.Notes = notes }
+func (r *Remarks) set(notes []string) { r.Notes = notes }
 
 // result words a call that has ended. One that the client no longer waits for keeps
 // its news for the next.

@@ -28,7 +28,7 @@ type created struct {
 	State     model.State `json:"state"`
 	Provider  string      `json:"provider"`
 	ExpiresAt *string     `json:"expiresAt"`
-	Notes
+	Remarks
 }
 
 func create(ctx context.Context, c *call, args createArgs) (*created, error) {

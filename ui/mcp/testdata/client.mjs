@@ -38,8 +38,8 @@ assert.match(questions[0], /Charged to/);
 assert.ok((await call("list", {})).text.includes(sandboxId));
 assert.equal((await call("sync", { sandboxId })).files, 1);
 
-const { jobId, untrustedLog } = await call("exec", { sandboxId, command: "tr a-z A-Z <hello.txt | tee loud.txt" });
-assert.equal(untrustedLog, "HELLO\n");
+const { jobId, exitCode, untrustedLog } = await call("exec", { sandboxId, command: "tr a-z A-Z <hello.txt | tee loud.txt" });
+assert.deepEqual([exitCode, untrustedLog], [0, "HELLO\n"]);
 assert.equal((await call("job", { sandboxId, jobId, offset: 1, limit: 3 })).untrustedLog, "ELL");
 
 const { localPath } = await call("artifact", { sandboxId, jobId, path: "loud.txt" });
