@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -41,15 +42,16 @@ func (p *panel) warnOfDeadlines() {
 	}
 }
 
-// announceEndedJobs compares records, so it also tells of the jobs of an agent or
+// announceEnds compares records, so it also tells of the jobs of an agent or
 // of another terminal.
-func (p *panel) announceEndedJobs(before []model.Row) {
+func (p *panel) announceEnds(before []model.Row) {
 	known := make(map[model.Ref]*model.Sandbox, len(before))
 	for _, row := range before {
 		known[row.Ref] = row.Sandbox
 	}
 	for _, row := range p.list.Rows {
 		old := known[row.Ref]
+		delete(known, row.Ref)
 		if old == nil || old == row.Sandbox {
 			continue
 		}
@@ -63,17 +65,27 @@ func (p *panel) announceEndedJobs(before []model.Row) {
 			}
 		}
 	}
+	maps.DeleteFunc(p.started, func(ref jobRef, _ bool) bool { return known[ref.sandbox] != nil })
+	for _, row := range before {
+		if known[row.Ref] != nil && row.Gone(p.now()) {
+			p.say(warning, row.Name+" reached the end of its lifetime")
+		}
+	}
 }
 
 func (p *panel) announce(row model.Row, job model.Job) {
 	text := fmt.Sprintf("%s, %s: %s", row.Name, outcome(job), look.Cut(firstLine(job.Command), 40))
+	tell := p.say
+	if jobs := p.jobsPane(); jobs != nil && jobs.logID == job.ID {
+		tell = p.record
+	}
 	switch job.Status {
 	case model.JobCancelled:
 		return
 	case model.JobSucceeded:
-		p.say(success, text)
+		tell(success, text)
 	default:
-		p.say(failure, text)
+		tell(failure, text)
 	}
 	p.alert(text)
 }

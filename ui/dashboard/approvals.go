@@ -50,7 +50,15 @@ func (p *panel) withdraw(q *prompt) {
 	}
 }
 
-func (p *panel) waitingApprovals() int { return len(p.prompts) }
+// waitingApprovals leaves out the one that is on screen.
+func (p *panel) waitingApprovals() (n int) {
+	for _, q := range p.prompts {
+		if p.dialog != widget.Dialog(q.Question) {
+			n++
+		}
+	}
+	return n
+}
 
 func (p *panel) reopenApprovals() {
 	for _, q := range p.prompts {
@@ -94,12 +102,21 @@ func (p *panel) approvalPrompt(title string, request approval.Request, decide fu
 	if len(request.Always) > 0 {
 		answers = append(answers, answer("a", "always", approval.Always))
 	}
+	details, always := slices.Clone(request.Details), strings.Join(request.Always, ", ")
+	if request.Action == approval.Upload || request.Action == approval.Apply {
+		// These name paths of this machine. A command must be shown to the letter.
+		short := strings.NewReplacer(p.eng.Paths().Home+"/", "~/")
+		always = short.Replace(always)
+		for i := range details {
+			details[i].Value = short.Replace(details[i].Value)
+		}
+	}
 	q.Question = &widget.Question{
 		Title: title, Tone: p.theme.Warn, Keys: p.keys, Answers: append(answers, answer("n", "deny", approval.Deny)),
 		Body: func(width int) []string {
-			lines := slices.Concat(look.Wrap(look.Bold, request.Question, width), []string{""}, drawDetails(request.Details, width))
-			if len(request.Always) > 0 {
-				lines = append(append(lines, ""), look.Wrap(look.Muted, "Always allows "+strings.Join(request.Always, ", ")+" in this project.", width)...)
+			lines := slices.Concat(look.Wrap(look.Bold, request.Question, width), []string{""}, drawDetails(details, width))
+			if always != "" {
+				lines = append(append(lines, ""), look.Wrap(look.Muted, "Always allows "+always+" in this project.", width)...)
 			}
 			return lines
 		},
@@ -123,12 +140,15 @@ func drawDetails(details []approval.Detail, width int) []string {
 		} else {
 			lines = slices.Concat(lines, look.Wrap(look.Muted, label, width), look.Hang("  ", look.Plain, detail.Value, width))
 		}
-		items := &lines
+		items, indent := &lines, 2
+		if column <= width/5 {
+			indent = column
+		}
 		if len(detail.Items) > fewItems {
 			long, items = append(long, "", look.Muted.On(label)), &long
 		}
 		for _, item := range detail.Items {
-			*items = append(*items, look.Hang("  ", look.Plain, item, width)...)
+			*items = append(*items, look.Hang(look.Repeat(" ", indent), look.Plain, item, width)...)
 		}
 	}
 	return append(lines, long...)

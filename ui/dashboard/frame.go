@@ -66,12 +66,21 @@ func (p *panel) frame() []string {
 	if p.width < leastWidth || p.height < leastHeight {
 		return look.Block([]string{"sandbar", "needs room"}, p.width, p.height)
 	}
-	body := p.drawBody(p.height - 2)
-	footer := p.drawFooter()
-	if p.dialog != nil {
+	var body []string
+	footer := ""
+	switch status := p.drawStatus(p.width-6, min(3, p.height/5)); {
+	case p.dialog != nil:
+		body = p.drawBody(p.height - 2)
 		footer = p.drawDialog(body)
-	} else {
-		p.drawStatus(body)
+	case len(status) == 1:
+		// One line is set into the bottom edge, so that nothing moves.
+		body = p.drawBody(p.height - 2)
+		body[len(body)-1] = look.Splice(body[len(body)-1], " "+status[0]+" ", 2)
+	default:
+		body = append(p.drawBody(p.height-2-len(status)), look.Block(look.Indent(status), p.width, len(status))...)
+	}
+	if p.dialog == nil {
+		footer = p.drawFooter()
 	}
 	return append(append([]string{p.drawHeader()}, body...), look.Fit(" "+footer, p.width))
 }

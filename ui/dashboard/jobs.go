@@ -81,12 +81,18 @@ func (p *panel) showJob(ref model.Ref, id string) {
 	}
 }
 
+// jobsPane is nil unless that tab is open.
+func (p *panel) jobsPane() (jobs *jobsPane) {
+	if p.pane != nil {
+		jobs, _ = p.pane.pane.(*jobsPane)
+	}
+	return jobs
+}
+
 // jobInView is the job under the cursor of the Jobs tab, or else the latest.
 func (p *panel) jobInView(row model.Row) (model.Job, bool) {
-	if p.pane != nil {
-		if jobs, ok := p.pane.pane.(*jobsPane); ok {
-			return jobs.selected()
-		}
+	if jobs := p.jobsPane(); jobs != nil {
+		return jobs.selected()
 	}
 	if row.Sandbox == nil || len(row.Jobs) == 0 {
 		return model.Job{}, false

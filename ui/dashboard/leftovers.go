@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"sandbar/engine"
 	"sandbar/model"
@@ -38,6 +39,12 @@ func (l *leftoversScreen) refresh(bool) {
 	eng := l.p.eng.As(engine.Caller{Origin: model.FromPanel})
 	fetch(l.ctx, l.p, func() (engine.Leftovers, error) { return eng.Leftovers(l.ctx) }, func(found engine.Leftovers, err error) {
 		l.found, l.err, l.asking = found, err, false
+		for _, check := range found.Accounts {
+			if check.Err != nil {
+				// The screen may not have room for all of it.
+				l.p.record(failure, "could not check "+check.Account+": "+check.Err.Error())
+			}
+		}
 		maps.DeleteFunc(l.outcomes, func(_ model.Ref, outcome *engine.Cleared) bool { return outcome != nil })
 		maps.DeleteFunc(l.marks, func(ref model.Ref, _ bool) bool {
 			return !slices.ContainsFunc(found.Items, func(item model.Leftover) bool { return item.Ref == ref })
@@ -129,7 +136,7 @@ func (l *leftoversScreen) draw(width, height int) look.Box {
 		box.Note = look.Muted.On(position(l.cursor.Index, len(items)))
 	}
 	accounts, complete := l.drawAccounts(width)
-	accounts = accounts[:min(len(accounts), max(1, height/3))]
+	accounts = look.Abridge(accounts, width, max(2, height/3))
 	height -= len(accounts)
 	switch {
 	case len(items) > 0:
@@ -152,30 +159,31 @@ func (l *leftoversScreen) draw(width, height int) look.Box {
 	return box
 }
 
+// drawAccounts says who was asked. An account that failed is never taken for empty.
 func (l *leftoversScreen) drawAccounts(width int) (lines []string, complete bool) {
-	var checked []string
+	var checked, failed []string
 	for _, check := range l.found.Accounts {
-		if check.Err != nil {
-			lines = append(lines, look.Hang(look.Bad.On(" ✗ "), look.Plain, check.Account+": "+check.Err.Error(), width-1)...)
-		} else if !slices.Contains(checked, check.Account) {
-			checked = append(checked, check.Account)
+		if name := look.Good.On("✓ ") + model.Printable(check.Account); check.Err != nil {
+			failed = append(failed, check.Account+": "+check.Err.Error())
+		} else if !slices.Contains(checked, name) {
+			checked = append(checked, name)
 		}
 	}
-	failed := len(l.found.Accounts) - len(slices.DeleteFunc(slices.Clone(l.found.Accounts), func(c engine.AccountCheck) bool { return c.Err != nil }))
 	for _, problem := range l.found.Problems {
-		lines = append(lines, look.Hang(look.Bad.On(" ✗ "), look.Plain, problem.Error(), width-1)...)
-	}
-	for i, name := range checked {
-		checked[i] = look.Good.On("✓ ") + model.Printable(name)
+		failed = append(failed, problem.Error())
 	}
 	note := ""
-	if complete = len(lines) == 0; !complete {
-		note = look.Bad.On(strconv.Itoa(failed+len(l.found.Problems)) + " not checked")
+	for _, text := range failed {
+		note = look.Bad.On(strconv.Itoa(len(failed)) + " not checked")
+		lines = append(lines, look.Hang(look.Bad.On(" ✗ "), look.Plain, text, width-1)...)
 	}
-	if len(checked) == 0 && complete {
+	if len(checked) > 0 {
+		lines = append(lines, " "+strings.Join(checked, "  "))
+	}
+	if len(lines) == 0 {
 		return nil, true
 	}
-	return append([]string{look.Rule(look.Join(checked...), note)}, lines...), complete
+	return append([]string{look.Rule(look.Bold.On("Accounts"), note)}, lines...), len(failed) == 0
 }
 
 func (l *leftoversScreen) drawItem(item model.Leftover, width int) [rowHeight]string {

@@ -28,7 +28,8 @@ type message struct {
 
 // messageLog is what the status line has said.
 type messageLog struct {
-	past []message
+	past    []message
+	current message
 	// unseen counts the errors that the user has not opened.
 	unseen int
 	// reported keeps a standing problem from being announced at every look.
@@ -42,6 +43,12 @@ const (
 
 // say puts untrusted text on the status line, and into the history.
 func (p *panel) say(tone tone, text string) {
+	p.record(tone, text)
+	p.messages.current = message{p.now(), tone, text}
+}
+
+// record is for what the screen shows already.
+func (p *panel) record(tone tone, text string) {
 	past := append(p.messages.past, message{p.now(), tone, text})
 	p.messages.past = past[max(0, len(past)-messagesKept):]
 }
@@ -60,11 +67,12 @@ func (p *panel) complain(err error) {
 
 // fail shows in full why something that the user asked for went wrong.
 func (p *panel) fail(title string, err error) {
-	p.say(failure, err.Error())
 	if p.dialog != nil || p.typing != nil {
+		p.say(failure, err.Error())
 		p.messages.unseen++
 		return
 	}
+	p.record(failure, err.Error())
 	p.dialog = &widget.Question{Title: title, Tone: look.Bad, Keys: p.keys, Body: func(width int) []string {
 		return look.Wrap(look.Plain, err.Error(), width)
 	}}
@@ -91,38 +99,27 @@ func (p *panel) styleOf(tone tone) (style look.Style, mark string) {
 	return look.Plain, "· "
 }
 
-// drawStatus sets the latest message or task into the body's bottom edge. A long
-// message also covers the lines above it.
-func (p *panel) drawStatus(body []string) {
-	var lines []string
-	room := p.width - 6
-	if n := len(p.tasks); n > 0 {
+// drawStatus is the latest message or task. Only a problem may take several lines.
+func (p *panel) drawStatus(width, most int) []string {
+	m := p.messages.current
+	left := messageTime - p.now().Sub(m.at)
+	if n := len(p.tasks); n > 0 && (left <= 0 || p.tasks[n-1].began.After(m.at)) {
 		t := p.tasks[n-1]
 		line := p.theme.Accent.On(p.spinner()) + " " + model.Printable(t.describe())
 		if t.progress != nil && t.progress.TotalBytes > 0 {
-			line += " " + p.theme.Bar(float64(t.progress.Bytes)/float64(t.progress.TotalBytes), min(20, room-look.Width(line)-1))
+			line += " " + p.theme.Bar(float64(t.progress.Bytes)/float64(t.progress.TotalBytes), min(20, width-look.Width(line)-1))
 		}
-		lines = []string{look.Cut(line, room)}
+		return []string{look.Cut(line, width)}
 	}
-	if n := len(p.messages.past); n > 0 {
-		last := p.messages.past[n-1]
-		if left := messageTime - p.now().Sub(last.at); left > 0 && (lines == nil || last.at.After(p.tasks[len(p.tasks)-1].began)) {
-			style, mark := p.styleOf(last.tone)
-			lines = look.Hang(style.On(mark), style, last.text, room)
-			p.redrawIn(left)
-		}
+	if left <= 0 {
+		return nil
 	}
-	if most := min(3, len(body)/4); len(lines) > most {
-		lines = lines[:most]
-		lines[most-1] = look.Cut(lines[most-1]+" …", room)
+	p.redrawIn(left)
+	style, mark := p.styleOf(m.tone)
+	if m.tone < warning || most < 2 {
+		return []string{look.Cut(style.On(mark+firstLine(m.text)), width)}
 	}
-	for i, line := range lines {
-		if at := len(body) - len(lines) + i; len(lines) > 1 {
-			body[at] = look.Splice(body[at], look.Fit("  "+line, p.width-2), 1)
-		} else {
-			body[at] = look.Splice(body[at], " "+line+" ", 2)
-		}
-	}
+	return look.Abridge(look.Hang(style.On(mark), style, m.text, width), width, most)
 }
 
 func (p *panel) showMessages() {

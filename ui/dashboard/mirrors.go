@@ -36,10 +36,7 @@ func (p *panel) settleMirrors() {
 			wanted[mirrorKey{ref, row.State}] = true
 		}
 	}
-	var jobs *jobsPane
-	if p.pane != nil {
-		jobs, _ = p.pane.pane.(*jobsPane)
-	}
+	jobs := p.jobsPane()
 	if jobs != nil {
 		if jobs.settle(); jobs.log != nil && jobs.lingered && p.mayDisturb(jobs.row, jobs.entered) {
 			wanted[jobs.mirrorKey()] = true
@@ -69,7 +66,12 @@ func (p *panel) startMirror(ref jobRef) *mirror {
 		return eng.MirrorJob(ctx, ref.sandbox, ref.id, func(size int64) {
 			p.mail.postLatest(m, func() { m.size = size })
 		})
-	}, func(view model.JobView, err error) { m.done, m.hints, m.err = true, view.Hints, err })
+	}, func(view model.JobView, err error) {
+		m.done, m.hints, m.err = true, view.Hints, err
+		for _, hint := range m.hints {
+			p.record(warning, hint)
+		}
+	})
 	return m
 }
 

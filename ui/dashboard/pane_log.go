@@ -142,12 +142,12 @@ func (j *jobsPane) drawLog(job model.Job, width, height int) []string {
 		add(p.theme.Warn, "Paused, so this may not be all; "+p.keyFor(keys.Pause)+" resumes")
 	case m.err != nil:
 		add(look.Bad, m.err.Error()+"; "+p.keyFor(keys.Refresh)+" tries again")
-	default:
+	case !j.log.Held():
 		for _, hint := range m.hints {
 			add(p.theme.Warn, hint)
 		}
 	}
-	foot = foot[:max(0, min(len(foot), height*2/3))]
+	foot = look.Abridge(foot, width, height/2)
 	lines := j.log.Draw(p.theme, width, height-len(foot))
 	switch {
 	case !j.log.Empty() || m == nil || m.err != nil || m.size > 0 && j.log.FilterText == "":

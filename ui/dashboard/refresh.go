@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"sandbar/engine"
@@ -32,8 +33,9 @@ func (p *panel) refreshProviders(asked bool) {
 	refresh := func(ctx context.Context, _ *engine.Engine) (func(), error) {
 		refreshed, err := eng.Refresh(ctx, scope)
 		for _, row := range rows {
-			if row.State == model.Running && row.RunningJobs() > 0 && ctx.Err() == nil {
-				// Whatever fails here has failed in the refresh too, which reports it.
+			reached := func(check engine.AccountCheck) bool { return check.Account == row.Account && check.Err == nil }
+			if row.State == model.Running && row.RunningJobs() > 0 && ctx.Err() == nil && slices.ContainsFunc(refreshed.Accounts, reached) {
+				// After a failure the job is still shown as running, and is asked about again.
 				_, _ = eng.ReconcileJobs(ctx, row.Ref, asked)
 			}
 		}

@@ -73,7 +73,7 @@ func (p *panel) listed(scope engine.Scope, overview engine.Overview, err error) 
 			delete(l.marks, ref)
 		}
 	}
-	p.announceEndedJobs(before)
+	p.announceEnds(before)
 	p.warnOfDeadlines()
 }
 

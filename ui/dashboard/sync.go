@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 
 	"sandbar/engine"
@@ -35,11 +36,11 @@ func (p *panel) sync(row model.Row) {
 }
 
 func (p *panel) synced(row model.Row, result engine.SyncResult) {
-	for _, text := range result.Warnings {
-		p.say(warning, text)
-	}
 	text, tone := "Synced "+row.Name+": "+result.Summary(), success
-	if n := len(result.HeldBack); n > 0 && result.First {
+	if result.News && len(result.Warnings) > 0 {
+		text, tone = text+". "+strings.Join(result.Warnings, " "), warning
+	}
+	if n := len(result.HeldBack); n > 0 && result.News {
 		text, tone = fmt.Sprintf("%s; %s held back (%s)", text, model.Count(n, "tracked file"), p.keyFor(keys.ShowSync)), warning
 	}
 	if n := len(result.SetAside); n > 0 {

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"strings"
 	"syscall"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -33,15 +34,16 @@ func tmux(ctx context.Context, input string, args ...string) error {
 func (p *panel) child(program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(p.ctx, program, args...)
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.WaitDelay = time.Second
 	return cmd
 }
 
-// handOver gives the terminal to a program, and takes it back afterwards.
-func (p *panel) handOver(cmd *exec.Cmd, done func(error)) {
-	p.command(tea.ExecProcess(cmd, func(err error) tea.Msg {
+// onReturn is for when the panel has the terminal back from a program.
+func (p *panel) onReturn(done func(error)) tea.ExecCallback {
+	return func(err error) tea.Msg {
 		p.mail.post(func() { done(err) })
 		return nil
-	}))
+	}
 }
 
 // withShellCommand finds the command line that opens a sandbox's shell.
@@ -61,18 +63,43 @@ func (p *panel) withShellCommand(row model.Row, use func(argv []string)) {
 	}})
 }
 
-// ownFailure is the exit code with which sandbar says that it failed itself.
-const ownFailure = 125
+// When sandbar itself fails, the screen is held: its message would vanish with it.
+const (
+	ownFailure = 125
+	holdPrompt = "Press enter to go back. "
+)
+
+// shellSession is `sandbar shell` on the panel's own terminal.
+type shellSession struct {
+	*exec.Cmd
+	name string
+}
+
+func (s shellSession) SetStdin(r io.Reader)  { s.Stdin = r }
+func (s shellSession) SetStdout(w io.Writer) { s.Stdout = w }
+func (s shellSession) SetStderr(w io.Writer) { s.Stderr = w }
+
+func (s shellSession) Run() error {
+	fmt.Fprintf(s.Stdout, "In %s; exit goes back.\n", model.Printable(s.name))
+	err := s.Cmd.Run()
+	exit, ran := errors.AsType[*exec.ExitError](err)
+	if !ran {
+		return err
+	}
+	if exit.ExitCode() == ownFailure {
+		fmt.Fprint(s.Stdout, holdPrompt)
+		_, _ = fmt.Fscanln(s.Stdin)
+	}
+	return nil
+}
 
 func (p *panel) shellHere(row model.Row) {
 	p.withShellCommand(row, func(argv []string) {
-		// The message of a failure would otherwise vanish behind the returning panel.
-		script := fmt.Sprintf(`"$@"; [ $? -ne %d ] || { printf 'Press enter to go back. '; read -r _; }`, ownFailure)
-		p.handOver(p.child("sh", append([]string{"-c", script, "sh"}, argv...)...), func(err error) {
-			if _, ran := errors.AsType[*exec.ExitError](err); err != nil && !ran {
+		p.command(tea.Exec(shellSession{p.child(argv[0], argv[1:]...), row.Name}, p.onReturn(func(err error) {
+			if err != nil {
 				p.fail("Failed opening a shell", err)
 			}
-		})
+		})))
 	})
 }
 
@@ -93,7 +120,7 @@ func (p *panel) shellBeside(row model.Row) {
 		args = append(args, "-e", name+"="+p.desktop.getenv(name))
 	}
 	p.withShellCommand(row, func(argv []string) {
-		script := fmt.Sprintf(`"$@"; [ $? -ne %d ] || { printf 'Press enter to close. '; read -r _; }`, ownFailure)
+		script := fmt.Sprintf(`"$@"; [ $? -ne %d ] || { printf '%s'; read -r _; }`, ownFailure, holdPrompt)
 		for _, arg := range append([]string{"sh", "-c", script, "sh"}, argv...) {
 			if before, ends := strings.CutSuffix(arg, ";"); ends {
 				// To tmux, an argument that ends in a semicolon ends the command.
@@ -122,9 +149,9 @@ func (p *panel) page(path string) {
 		_ = writer.CloseWithError(logview.Export(p.ctx, path, writer, strings.Contains(pager, "less")))
 		return nil
 	})
-	p.handOver(cmd, func(err error) {
+	p.command(tea.ExecProcess(cmd, p.onReturn(func(err error) {
 		if _ = reader.Close(); err != nil {
 			p.fail("Failed opening the pager", fmt.Errorf("%s: %w; set PAGER to a program that is installed", pager, err))
 		}
-	})
+	})))
 }

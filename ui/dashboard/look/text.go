@@ -90,6 +90,16 @@ func Hang(lead string, style Style, text string, width int) []string {
 	return lines
 }
 
+// Abridge keeps the first lines, and marks the last of them if there were more.
+func Abridge(lines []string, width, most int) []string {
+	if len(lines) > most {
+		if lines = lines[:max(0, most)]; most > 0 {
+			lines[most-1] = Cut(lines[most-1]+"…", width)
+		}
+	}
+	return lines
+}
+
 // Indent moves lines one cell to the right.
 func Indent(lines []string) []string {
 	for i := range lines {
