@@ -12,8 +12,6 @@ import (
 
 	"sandbar/engine/jobs"
 	"sandbar/model"
-	"sandbar/providers"
-	"sandbar/records"
 )
 
 // jobState is what jobs keep between calls in one process.
@@ -185,82 +183,6 @@ func (e *Engine) forgetJob(ref model.Ref, id string) {
 		record.Jobs = slices.DeleteFunc(record.Jobs, func(job model.Job) bool { return job.ID == id })
 		return nil
 	})
-}
-
-// launchGrace is how long a recorded job may be missing from its sandbox, while
-// another process is still starting it.
-const launchGrace = 2 * time.Minute
-
-// recordStates stores what a sandbox said of its jobs, and returns the new row.
-func (e *Engine) recordStates(ref model.Ref, states ...jobs.State) (model.Row, error) {
-	return e.update(ref, func(record *model.Sandbox) error {
-		outcome := records.ErrUnchanged
-		for _, state := range states {
-			if job := record.Jobs.Find(state.ID); job != nil && applyState(job, state, record.UpdatedAt) {
-				outcome = nil
-			}
-		}
-		return outcome
-	})
-}
-
-func applyState(job *model.Job, state jobs.State, recordedBy model.Time) (changed bool) {
-	if !job.StartedAt.IsZero() {
-		recordedBy = job.StartedAt
-	}
-	switch {
-	case job.ExitCode != nil:
-		// A slower reader must not take an ending back.
-		return false
-	case state.Missing:
-		if changed = job.Status == model.JobRunning && time.Since(recordedBy.Time) > launchGrace; changed {
-			job.Status = model.JobLost
-		}
-		return changed
-	case job.Status == state.Status && !job.StartedAt.IsZero():
-		return false
-	}
-	job.Status, job.ExitCode, job.StartedAt, job.FinishedAt = state.Status, state.ExitCode, state.StartedAt, state.FinishedAt
-	return true
-}
-
-// ReconcileJobs records the end of every job that the record still calls running,
-// in one request, and returns those jobs. Unless a user asked, it leaves alone a
-// sandbox that a request would keep awake.
-func (e *Engine) ReconcileJobs(ctx context.Context, ref model.Ref, asked bool) ([]model.Job, error) {
-	row, err := e.Row(ref)
-	if err != nil || row.State != model.Running || !asked && e.Capabilities(ref).SleepsWhenIdle {
-		return nil, err
-	}
-	var ids []string
-	for _, job := range row.Jobs {
-		if job.Status == model.JobRunning && jobs.ValidID(job.ID) {
-			ids = append(ids, job.ID)
-		}
-	}
-	if len(ids) == 0 {
-		return nil, nil
-	}
-	var states []jobs.State
-	at, err := e.attach(ctx, ref, looking)
-	if err == nil {
-		states, err = jobs.States(ctx, at.box, ids)
-	}
-	if err != nil && !outOfReach(err) {
-		return nil, err
-	}
-	if row, err = e.recordStates(ref, states...); err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(slices.Clone(row.Jobs), func(job model.Job) bool {
-		return job.Status == model.JobRunning || !slices.Contains(ids, job.ID)
-	}), nil
-}
-
-// outOfReach reports a sandbox in which nothing can be read, and which the record
-// already shows as such.
-func outOfReach(err error) bool {
-	return errors.Is(err, ErrGone) || errors.Is(err, ErrPaused) || errors.Is(err, providers.ErrNotRunning)
 }
 
 var errInterrupted = fmt.Errorf("interrupted: %w", context.Canceled)

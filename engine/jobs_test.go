@@ -303,6 +303,22 @@ func TestReconciling(t *testing.T) {
 	}
 }
 
+func TestAnIdleSandboxIsNotKeptAwakeUnasked(t *testing.T) {
+	b := newWorkbench(t, onVendor(t, "daytona"))
+	if !b.eng.Capabilities(b.ref).SleepsWhenIdle {
+		b.Use("gitterm")
+		b = newWorkbench(t, b.World)
+	}
+	b.start("sleep 600")
+	before := b.Emulator.Count()
+	_, reconcileErr := b.eng.ReconcileJobs(t.Context(), b.ref, false)
+	_, portsErr := b.eng.ListeningPorts(t.Context(), b.ref, false)
+	health, healthErr := b.eng.PreviewHealth(t.Context(), b.ref, 3000, false)
+	if err := errors.Join(reconcileErr, portsErr, healthErr); err != nil || health.State != model.NotChecked || b.Emulator.Count() > before {
+		t.Errorf("%d requests, and %+v: %v", b.Emulator.Count()-before, health, err)
+	}
+}
+
 func TestAJobIsCheckedBeforeItIsRecorded(t *testing.T) {
 	b := newWorkbench(t, onVendor(t, "e2b"))
 	b.Setenv("TOKEN", "hunter2")

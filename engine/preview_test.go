@@ -177,7 +177,7 @@ func TestViteHotReloadsAfterASync(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		defer conn.CloseNow()
+		defer func() { _ = conn.CloseNow() }()
 		await := func(want string) {
 			for message := []byte{}; !strings.Contains(string(message), want); {
 				if _, message, err = conn.Read(ctx); err != nil {

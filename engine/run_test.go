@@ -132,9 +132,10 @@ func TestWatchCancelsThePreviousRun(t *testing.T) {
 	options := runOf("sh job.sh")
 	options.Watch, options.Interrupt = true, interrupt
 	options.Output = onOutput(func(text string) {
-		if text == "first\n" {
+		switch text {
+		case "first\n":
 			w.WriteFile("job.sh", "echo second; sleep 600")
-		} else if text == "second\n" {
+		case "second\n":
 			close(interrupt)
 		}
 	})

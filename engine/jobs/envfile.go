@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/joho/godotenv"
 	"golang.org/x/text/encoding/unicode"
@@ -54,8 +55,8 @@ const dollar = "\U0010fffd"
 
 func parseEnvFile(data []byte) (Environment, error) {
 	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil || bytes.IndexByte(data, 0) >= 0 {
-		return nil, errors.New("it is not text; save it as UTF-8")
+	if err != nil || bytes.IndexByte(data, 0) >= 0 || !utf8.Valid(data) {
+		return nil, errors.New("it is not Unicode text; save it as UTF-8")
 	}
 	// Only ${NAME} is expanded: a bare $ is far more often part of a password.
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n", "${", "${", `\$`, `\$`, "$", dollar).Replace(string(data))

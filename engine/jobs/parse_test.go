@@ -119,7 +119,7 @@ func TestEnvFiles(t *testing.T) {
 		}
 	}
 	for text, line := range map[string]string{
-		"A=1\nB=\"s3cret\nC=2\n": "line 2 ", "A=\"1\n2\"\ns3cret\n": "line 3 ", "A=1\nB-C=s3cret": "line 2 ", "a.b=s3cret": "line 1 ", "A\x00=\x00": "not text",
+		"A=1\nB=\"s3cret\nC=2\n": "line 2 ", "A=\"1\n2\"\ns3cret\n": "line 3 ", "A=1\nB-C=s3cret": "line 2 ", "a.b=s3cret": "line 1 ", "A\x00=\x00": "as UTF-8", "A=Zo\xeb": "as UTF-8",
 	} {
 		if _, err := parseEnvFile([]byte(text)); err == nil || !strings.Contains(err.Error(), line) || strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("%q gave %v", text, err)

@@ -67,9 +67,16 @@ if group_lives && sleep 0.05; then
 	outlast 5 group_lives || { signal_group KILL && outlast 5 group_lives; }
 fi
 
-# A daemon that left the group may hold the pipe for ever. The filter stays for it.
+# A daemon that left the group may hold the pipe for ever. The filter stays for it,
+# and is not waited for once it is seen asleep, with nothing left to copy.
 trap : USR1
-(while sleep 1; do kill -USR1 "$$" || exit; done) 9>&- &
+(
+	patience=10
+	while sleep 1; do
+		read -r _ _ state _ <"/proc/$filter/stat"
+		if [ "$state" = S ] || [ "$((patience -= 1))" -le 0 ]; then kill -USR1 "$$" || exit; fi
+	done
+) 9>&- &
 wait "$filter"
 trap '' USR1
 

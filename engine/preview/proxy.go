@@ -139,6 +139,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	default:
 		// An app may answer while the request's body is still arriving.
 		_ = http.NewResponseController(w).EnableFullDuplex()
+		defer r.Body.Close()
 		p.forwarder.ServeHTTP(w, r)
 	}
 }

@@ -175,7 +175,7 @@ func TestStreamsAndWebSocketsPass(t *testing.T) {
 	proxy, b := admitted(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/socket" {
 			conn := must(websocket.Accept(w, r, nil))
-			defer conn.CloseNow()
+			defer func() { _ = conn.CloseNow() }()
 			_, message, _ := conn.Read(r.Context())
 			_ = conn.Write(r.Context(), websocket.MessageText, append(message, '!'))
 			return
@@ -203,10 +203,27 @@ func TestStreamsAndWebSocketsPass(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer conn.CloseNow()
+	defer func() { _ = conn.CloseNow() }()
 	_ = conn.Write(t.Context(), websocket.MessageText, []byte("hello"))
 	if _, message, err := conn.Read(t.Context()); string(message) != "hello!" {
 		t.Errorf("%q, %v", message, err)
+	}
+}
+
+func TestUploadsPass(t *testing.T) {
+	proxy, b := admitted(t, func(w http.ResponseWriter, r *http.Request) {
+		size, _ := io.Copy(io.Discard, r.Body)
+		fmt.Fprint(w, size)
+	})
+	for _, size := range []int{0, 10, 3 << 20, 10} {
+		response, err := b.Post(proxy.Address(), "text/plain", strings.NewReader(strings.Repeat("x", size)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := string(must(io.ReadAll(response.Body))); got != fmt.Sprint(size) {
+			t.Errorf("of %d bytes the app got %s", size, got)
+		}
+		response.Body.Close()
 	}
 }
 
