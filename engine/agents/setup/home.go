@@ -1,0 +1,128 @@
+package setup
+
+import (
+	"cmp"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sandbar/engine/config/jsonc"
+	"sandbar/model"
+	"sandbar/providers"
+)
+
+// Hook is a file of the sandbox's home that runs when the sandbox starts.
+type Hook struct {
+	Target string `json:"target"`
+	Root   bool   `json:"root"`
+}
+
+// mapping is one entry of home.
+type mapping struct {
+	Hook
+	source, position string
+	startup          bool
+}
+
+// managed are the folders of a sandbox's home that sandbar itself fills.
+func isManaged(target string) bool {
+	return slices.ContainsFunc([]string{"project", ".sandbar", ".gitterm"}, func(folder string) bool { return model.Within(target, folder) })
+}
+
+// sourceOf reads an entry that is a path, or an object with a source and the other fields.
+func sourceOf(entry jsonc.Node, others ...string) (string, error) {
+	if entry.Kind() != '{' {
+		return scalar(entry)
+	}
+	fields, err := entry.Members()
+	if err != nil {
+		return "", err
+	}
+	valid := append(others, "source")
+	for _, field := range fields {
+		if !slices.Contains(valid, field.Key) {
+			return "", field.Unknown("field", valid)
+		}
+	}
+	return scalar(entry.Get("source"))
+}
+
+func (l *Launcher) readHome(s Sources, home jsonc.Node) error {
+	entries, err := home.Members()
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		m, err := s.readMapping(entry)
+		if err != nil {
+			return err
+		}
+		l.home = append(slices.DeleteFunc(l.home, func(old mapping) bool { return old.Target == m.Target }), m)
+	}
+	return nil
+}
+
+func (s Sources) readMapping(entry jsonc.Node) (m mapping, err error) {
+	m.Target, m.position = path.Clean(entry.Key), entry.Position()
+	switch {
+	case strings.HasPrefix(m.Target, "~") || !model.IsTreePath(m.Target):
+		return m, entry.Errorf("the target is not a path inside the sandbox's home; write it relative to that, such as .gitconfig")
+	case isManaged(m.Target):
+		return m, entry.Errorf("the target lies in a folder that sandbar fills: project, .sandbar or .gitterm")
+	}
+	source, err := sourceOf(entry, "hook", "root")
+	if err != nil {
+		return m, err
+	}
+	m.source = s.sourcePath(cmp.Or(source, "~/"+m.Target), entry.File())
+	hook, err := scalar(entry.Get("hook"))
+	if m.startup = hook == "startup"; err != nil || hook != "" && !m.startup {
+		return m, entry.Get("hook").Errorf("must be startup")
+	}
+	m.Root, err = truth(entry.Get("root"))
+	return m, err
+}
+
+// setupHome is the sandbox's home as setups spell it.
+const setupHome = "/home/dev"
+
+func (l *Launcher) readMounts(s Sources, mounts jsonc.Node) error {
+	entries, err := mounts.Members()
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		mount, err := s.readMount(entry)
+		if err != nil {
+			return err
+		}
+		l.Mounts = append(slices.DeleteFunc(l.Mounts, func(old providers.Mount) bool { return old.Target == mount.Target }), mount)
+		if _, err := os.Stat(mount.Source); err != nil {
+			l.impossible = append(l.impossible, entry.Errorf("%s: %w", mount.Source, cause(err)))
+		}
+	}
+	return nil
+}
+
+func (s Sources) readMount(entry jsonc.Node) (mount providers.Mount, err error) {
+	target := path.Clean(entry.Key)
+	mount.Target = strings.TrimPrefix(target, setupHome+"/")
+	switch {
+	case !path.IsAbs(target):
+		return mount, entry.Errorf("the target must be absolute, such as %s/.m2", setupHome)
+	case target == "/" || model.Within(setupHome, target) || isManaged(mount.Target) || model.Within(target, "/workspace") || model.Within(target, "/tmp"):
+		return mount, entry.Errorf("the target would hide the sandbox's home, project or /tmp")
+	}
+	source, err := sourceOf(entry, "readonly")
+	if err != nil {
+		return mount, err
+	}
+	if !filepath.IsAbs(source) && !strings.HasPrefix(source, "~/") {
+		return mount, entry.Errorf("the source must be absolute, or start with ~/")
+	}
+	mount.Source = s.sourcePath(source, entry.File())
+	mount.ReadOnly, err = truth(entry.Get("readonly"))
+	return mount, err
+}
