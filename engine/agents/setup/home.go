@@ -8,25 +8,20 @@ import (
 	"slices"
 	"strings"
 
+	"sandbar/engine/agents"
 	"sandbar/engine/config/jsonc"
 	"sandbar/model"
 	"sandbar/providers"
 )
 
-// Hook is a file of the sandbox's home that runs when the sandbox starts.
-type Hook struct {
-	Target string `json:"target"`
-	Root   bool   `json:"root"`
-}
-
 // mapping is one entry of home.
 type mapping struct {
-	Hook
+	agents.Hook
 	source, position string
 	startup          bool
 }
 
-// managed are the folders of a sandbox's home that sandbar itself fills.
+// isManaged reports a path in a folder of the sandbox's home that sandbar itself fills.
 func isManaged(target string) bool {
 	return slices.ContainsFunc([]string{"project", ".sandbar", ".gitterm"}, func(folder string) bool { return model.Within(target, folder) })
 }
