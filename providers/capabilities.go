@@ -34,6 +34,12 @@ type Capabilities struct {
 	// Networks are the values of Spec.Network that are honoured: of public,
 	// private and none.
 	Networks []string
+	// Mounts means that Spec.Mounts is honoured.
+	Mounts bool
+	// Proxy means that Spec.Egress is honoured, and that secrets can be kept outside.
+	Proxy bool
+	// BuildsImages means that Spec.Dockerfile is honoured.
+	BuildsImages bool
 
 	Previews PreviewKind
 	// MinPort and MaxPort bound the ports that can be previewed.

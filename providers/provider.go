@@ -71,8 +71,20 @@ type Spec struct {
 	Checkout string
 	// Network, one of Capabilities.Networks, replaces the account's setting.
 	Network string
+	// Egress, when set, gives the sandbox a proxy; see Proxier.
+	Egress *Egress
+	Mounts []Mount
+	// Dockerfile is a folder of this machine that holds one, to start from its image.
+	Dockerfile string
 	// Progress, when set, is told of slow steps such as pulling an image.
 	Progress func(step string)
+}
+
+// Mount shows a file or folder of this machine at an absolute path in a sandbox.
+type Mount struct {
+	Source   string `json:"source"`
+	Target   string `json:"target"`
+	ReadOnly bool   `json:"readOnly"`
 }
 
 // Resources is a sandbox's size. A zero field means the provider's default in a

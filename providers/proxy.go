@@ -27,7 +27,21 @@ type GuardedSecret struct {
 // Egress adjusts what a sandbox's network reaches. Each entry is a pattern for
 // MatchesHost, or a range of addresses. With any, the proxy is the only way out.
 type Egress struct {
-	Allow, Deny []string
+	Allow []string `json:"allow,omitzero"`
+	Deny  []string `json:"deny,omitzero"`
+}
+
+// Filters reports that there is any entry.
+func (e *Egress) Filters() bool { return e != nil && len(e.Allow)+len(e.Deny) > 0 }
+
+// GuardSecrets is Proxier.GuardSecrets.
+func (c *Client) GuardSecrets(ctx context.Context, id string, secrets []GuardedSecret) (variables []model.Variable, err error) {
+	err = optional(ctx, c, "keeping secrets outside a sandbox", c.Capabilities.Proxy, lookupLimit, nothingDone,
+		func(ctx context.Context, p Proxier) (err error) {
+			variables, err = p.GuardSecrets(ctx, id, secrets)
+			return err
+		})
+	return variables, err
 }
 
 // AnyHost is the pattern that matches every host.

@@ -53,6 +53,8 @@ func capabilities(providers.Account) providers.Capabilities {
 		Pause:         providers.PauseKeepsAll,
 		Snapshots:     providers.SnapshotsPause,
 		Extends:       true,
+		Mounts:        true,
+		BuildsImages:  true,
 		Terminal:      true,
 		Usage:         true,
 		Resources:     true,

@@ -19,6 +19,9 @@ const snapshotPrefix = "localhost/sandbar-snapshot:"
 
 // imageFor returns the image to start from, once the engine has it.
 func (p *provider) imageFor(ctx context.Context, spec providers.Spec) (string, error) {
+	if spec.Dockerfile != "" && spec.Snapshot == "" {
+		return p.build(ctx, spec.Dockerfile, spec.Progress)
+	}
 	image := p.Image
 	noSnapshot := providers.Errorf(providers.ErrRefused, "the snapshot %q does not exist", spec.Snapshot)
 	if spec.Snapshot != "" {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/containerd/errdefs"
 	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/mount"
 	"github.com/moby/moby/client"
 
 	"sandbar/model"
@@ -65,6 +66,7 @@ func (p *provider) Create(ctx context.Context, spec providers.Spec) (providers.I
 			// One without a deadline holds work, and must outlast a restart of the engine.
 			AutoRemove: spec.Lifetime > 0, NetworkMode: container.NetworkMode(network),
 			CapDrop: []string{"NET_RAW", "MKNOD"}, SecurityOpt: []string{"no-new-privileges"},
+			Mounts: mounts(spec),
 			// Browsers crash in the default 64 MiB.
 			ShmSize:   1 << 30,
 			Resources: container.Resources{NanoCPUs: int64(spec.Resources.CPUCores * 1e9), Memory: memory, MemorySwap: memory},
@@ -98,6 +100,13 @@ func (p *provider) networkFor(spec providers.Spec) (string, error) {
 
 func validID(id string) bool {
 	return len(id) == idLength && strings.Trim(id, "0123456789abcdef") == ""
+}
+
+func mounts(spec providers.Spec) (binds []mount.Mount) {
+	for _, m := range spec.Mounts {
+		binds = append(binds, mount.Mount{Type: mount.TypeBind, Source: m.Source, Target: m.Target, ReadOnly: m.ReadOnly})
+	}
+	return binds
 }
 
 func shortID(id string) string { return id[:min(len(id), idLength)] }

@@ -48,7 +48,7 @@ func (p *Provider) begin(ctx context.Context, id string, r request, files ...*os
 // connect waits for a resume that another client has under way.
 func (f folder) connect(ctx context.Context) (*net.UnixConn, error) {
 	dial := func(address *net.UnixAddr) (*net.UnixConn, error) { return net.DialUnix("unix", nil, address) }
-	if conn, err := atSocket(f, dial); err == nil {
+	if conn, err := atSocket(f, socketFile, dial); err == nil {
 		return conn, nil
 	}
 	unlock, err := f.lock(ctx)
@@ -56,7 +56,7 @@ func (f folder) connect(ctx context.Context) (*net.UnixConn, error) {
 		return nil, err
 	}
 	defer unlock()
-	return atSocket(f, dial)
+	return atSocket(f, socketFile, dial)
 }
 
 // withdraw still waits briefly for the answer, so that a script is dead before

@@ -115,6 +115,8 @@ func (p *Provider) Capabilities() providers.Capabilities {
 		Networks:      networks,
 		Snapshots:     providers.SnapshotsPause,
 		Extends:       true,
+		Mounts:        true,
+		Proxy:         true,
 		Terminal:      true,
 		Usage:         true,
 		Previews:      providers.PreviewsPrivate,

@@ -26,7 +26,9 @@ const (
 	// byte makes it read the description again.
 	bellFile   = "bell"
 	socketFile = "socket"
-	logFile    = "log"
+	// proxyFile is where the supervisor takes the secrets of its proxy.
+	proxyFile = "proxy"
+	logFile   = "log"
 	// filesDir holds the folders that are mounted in the sandbox.
 	filesDir = "files"
 )
@@ -35,15 +37,17 @@ const descriptionVersion = 1
 
 // description is what is stored of a sandbox.
 type description struct {
-	Version   int              `json:"version"`
-	Account   string           `json:"account"`
-	Token     string           `json:"token"`
-	Labels    providers.Labels `json:"labels"`
-	CreatedAt time.Time        `json:"createdAt"`
-	Deadline  time.Time        `json:"deadline,omitzero"`
-	Checkout  string           `json:"checkout"`
-	Network   string           `json:"network"`
-	HostPorts []int            `json:"hostPorts"`
+	Version   int               `json:"version"`
+	Account   string            `json:"account"`
+	Token     string            `json:"token"`
+	Labels    providers.Labels  `json:"labels"`
+	CreatedAt time.Time         `json:"createdAt"`
+	Deadline  time.Time         `json:"deadline,omitzero"`
+	Checkout  string            `json:"checkout"`
+	Network   string            `json:"network"`
+	HostPorts []int             `json:"hostPorts"`
+	Mounts    []providers.Mount `json:"mounts,omitzero"`
+	Egress    *providers.Egress `json:"egress,omitzero"`
 	// Ready is set once the sandbox has been made in full.
 	Ready bool `json:"ready"`
 	// Paused tells the supervisor to leave, and suspends the deadline.

@@ -16,7 +16,9 @@ import (
 // gateway makes a sandbox's outbound connections for it, from the host's side.
 type gateway struct {
 	network string
-	log     string
+	// proxyOnly closes every other way out.
+	proxyOnly bool
+	log       string
 
 	mu sync.Mutex
 	// logged is when each line was last written.
@@ -34,11 +36,18 @@ const (
 // carryTraffic serves the ends that buildNetwork returned, until the process exits.
 func carryTraffic(p plan, ends []*os.File) error {
 	g := &gateway{
-		network: p.Network, logged: map[string]time.Time{},
+		network: p.Network, proxyOnly: p.Egress.Filters(), logged: map[string]time.Time{},
 		log: p.Folder.path(filesDir, noticesDir, filepath.Base(BlockedLog)),
 	}
 	if err := os.WriteFile(g.log, nil, 0o644); err != nil {
 		return err
+	}
+	if p.Proxy {
+		at := len(p.HostPorts)
+		if err := g.serveProxy(p, ends[at]); err != nil {
+			return err
+		}
+		ends = slices.Delete(ends, at, at+1)
 	}
 	for i, end := range ends {
 		if i == len(p.HostPorts) {
@@ -67,6 +76,9 @@ func (g *gateway) admit(to netip.AddrPort) (netip.AddrPort, bool) {
 		what, z, to = "name lookup", zonePublic, netip.AddrPortFrom(servers[i%len(servers)], dnsPort)
 	}
 	reason := forbids(g.network, z)
+	if g.proxyOnly {
+		reason = "with egress rules, the only way out is the proxy in $HTTPS_PROXY"
+	}
 	if reason != "" {
 		g.report(fmt.Sprintf("blocked a %s: %s\n", what, reason))
 	}

@@ -118,6 +118,11 @@ func launch(ctx context.Context, f folder, d *description, p plan) error {
 			d.Borrowed = append(d.Borrowed, path)
 		}
 	}
+	for _, mount := range p.Mounts {
+		if within(mount.Target, p.Home) {
+			d.Borrowed = append(d.Borrowed, mount.Target)
+		}
+	}
 	if err := unix.Mkfifo(f.path(bellFile), 0o600); err != nil && !os.IsExist(err) {
 		return fmt.Errorf("make a FIFO in %s: %w", f, err)
 	}

@@ -119,14 +119,14 @@ func unixConn(file *os.File) (*net.UnixConn, error) {
 	return conn.(*net.UnixConn), nil
 }
 
-// atSocket calls use with an address for the sandbox's socket that fits the
+// atSocket calls use with an address for a socket of the folder that fits the
 // kernel's 108 bytes, however long the folder's path is.
-func atSocket[T any](f folder, use func(*net.UnixAddr) (T, error)) (T, error) {
+func atSocket[T any](f folder, name string, use func(*net.UnixAddr) (T, error)) (T, error) {
 	dir, err := os.Open(string(f))
 	if err != nil {
 		var none T
 		return none, err
 	}
 	defer dir.Close()
-	return use(&net.UnixAddr{Net: "unix", Name: fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), socketFile)})
+	return use(&net.UnixAddr{Net: "unix", Name: fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), name)})
 }

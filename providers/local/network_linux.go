@@ -32,7 +32,8 @@ func resolverConfig() (text string) {
 }
 
 // buildNetwork sets up the new network namespace. It returns what the supervisor
-// is to serve: a listener for each host port, then the outbound link if there is one.
+// is to serve: a listener for each host port, then the proxy's and the outbound link,
+// where there is one.
 func buildNetwork(p plan) (ends []*os.File, limitation string, err error) {
 	control, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
@@ -46,14 +47,16 @@ func buildNetwork(p plan) (ends []*os.File, limitation string, err error) {
 	_ = os.WriteFile("/proc/sys/net/ipv4/ip_unprivileged_port_start", []byte("0"), 0)
 	for _, port := range p.HostPorts {
 		// Both loopbacks are served, since "localhost" may mean either.
-		listener, err := net.ListenTCP("tcp", &net.TCPAddr{Port: port})
+		file, err := listenInside(&net.TCPAddr{Port: port})
 		if err != nil {
 			return nil, "", fmt.Errorf("hostPorts: %w", err)
 		}
-		file, err := listener.File()
-		listener.Close()
+		ends = append(ends, file)
+	}
+	if p.Proxy {
+		file, err := listenInside(&net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: proxyPort})
 		if err != nil {
-			return nil, "", err
+			return nil, "", fmt.Errorf("the proxy: %w", err)
 		}
 		ends = append(ends, file)
 	}
@@ -65,6 +68,15 @@ func buildNetwork(p plan) (ends []*os.File, limitation string, err error) {
 		limitation = fmt.Sprintf("no outbound network (%v); `sandbar doctor` has the fix", err)
 	}
 	return ends, limitation, nil
+}
+
+func listenInside(address *net.TCPAddr) (*os.File, error) {
+	listener, err := net.ListenTCP("tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	defer listener.Close()
+	return listener.File()
 }
 
 func bringUp(r *unix.Ifreq) { r.SetUint16(unix.IFF_UP) }

@@ -1,10 +1,13 @@
 package local
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"sandbar/providers"
 )
 
 // plan is everything that the supervisor needs to build a sandbox.
@@ -19,6 +22,10 @@ type plan struct {
 	Env       []string
 	Network   string
 	HostPorts []int
+	Mounts    []providers.Mount
+	// Proxy asks for one, with these rules.
+	Proxy  bool
+	Egress providers.Egress
 	// Resuming means that the folder holds somebody's work already.
 	Resuming bool
 	// UID is the user and group of scripts, as seen in the sandbox.
@@ -87,7 +94,11 @@ func (p *Provider) plan(id string, d description) plan {
 		"USER="+userName, "LOGNAME="+userName, "SHELL="+loginShell(), "LANG=C.UTF-8",
 		// The toolchain's own folder is read-only, so `npm install -g` goes here.
 		"NPM_CONFIG_PREFIX="+p.options.Home+"/.local")
+	if d.Egress.Filters() {
+		env = append(env, environment(proxyVariables())...)
+	}
 	return plan{
+		Mounts: d.Mounts, Proxy: d.Egress != nil, Egress: *cmp.Or(d.Egress, &providers.Egress{}),
 		Hostname: "sandbar-" + id, Home: p.options.Home, Shared: shared, Hidden: hidden, Env: env,
 		Network: d.Network, HostPorts: d.HostPorts, Resuming: d.Ready,
 	}

@@ -26,6 +26,7 @@ var (
 	_ providers.Pauser         = (*Provider)(nil)
 	_ providers.Extender       = (*Provider)(nil)
 	_ providers.Snapshotter    = (*Provider)(nil)
+	_ providers.Proxier        = (*Provider)(nil)
 	_ providers.Meter          = (*Provider)(nil)
 )
 
@@ -87,6 +88,7 @@ func (p *Provider) Create(ctx context.Context, spec providers.Spec) (providers.I
 		Version: descriptionVersion, Account: p.options.Account,
 		Token: spec.Token, Labels: spec.Labels, CreatedAt: time.Now(),
 		Checkout: spec.Checkout, Network: options.Network, HostPorts: options.HostPorts,
+		Mounts: spec.Mounts, Egress: spec.Egress,
 	}
 	if spec.Lifetime > 0 {
 		d.Deadline = d.CreatedAt.Add(spec.Lifetime)

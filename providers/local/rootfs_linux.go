@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"sandbar/providers"
 )
 
 // graft is a tree that is to appear at a path of the sandbox.
@@ -93,10 +95,38 @@ func collectGrafts(p plan) ([]graft, error) {
 			return nil, err
 		}
 	}
+	for _, mount := range p.Mounts {
+		attributes := uint64(writable)
+		if mount.ReadOnly {
+			attributes = readOnly
+		}
+		// The files of a sandbox stay within reach when a folder that it borrowed is gone.
+		if err := cmp.Or(checkMount(mount, p.UID), take(mount.Source, mount.Target, attributes)); err != nil && (!p.Resuming || !missing(err)) {
+			return nil, err
+		}
+	}
 	for _, path := range p.Hidden {
 		grafts = append(grafts, graft{path: path, tree: -1, isDir: true})
 	}
 	return grafts, nil
+}
+
+// checkMount refuses a mount that scripts could not use. Those of a sandbox that root
+// started run as a user who owns nothing, and lending them root's identity would let
+// them leave setuid programs on the host.
+func checkMount(mount providers.Mount, uid int) error {
+	info, err := os.Stat(mount.Source)
+	if err != nil || uid != spareUID {
+		return err
+	}
+	needed, verb := os.FileMode(0o006), "write"
+	if mount.ReadOnly {
+		needed, verb = 0o004, "read"
+	}
+	if info.Mode()&needed != needed {
+		return fmt.Errorf("mounts: a sandbox that root starts runs as another user, who may not %s %s: run sandbar as an ordinary user, or open it to others", verb, mount.Source)
+	}
+	return nil
 }
 
 // detach copies the mounts at and below source, all with the given attributes.

@@ -61,7 +61,7 @@ func supervise(client *net.UnixConn, bell *os.File) error {
 
 func listen(f folder) (*os.File, error) {
 	_ = os.Remove(f.path(socketFile))
-	listener, err := atSocket(f, func(address *net.UnixAddr) (*net.UnixListener, error) { return net.ListenUnix("unix", address) })
+	listener, err := atSocket(f, socketFile, func(address *net.UnixAddr) (*net.UnixListener, error) { return net.ListenUnix("unix", address) })
 	if err != nil {
 		return nil, err
 	}

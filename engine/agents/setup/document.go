@@ -164,4 +164,3 @@ func (w *rewriter) yamlScalar(node *yaml.Node) error {
 	}
 	return nil
 }
-

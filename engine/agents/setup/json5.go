@@ -1,17 +1,17 @@
 package setup
 
 import (
-"bytes"
-"cmp"
-"errors"
-"maps"
-"slices"
-"strconv"
+	"bytes"
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
 
-"github.com/go-json-experiment/json/jsontext"
-"github.com/titanous/json5"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/titanous/json5"
 
-"sandbar/engine/config/jsonc"
+	"sandbar/engine/config/jsonc"
 )
 
 // span is a value as it is written. It stays a part of the source, so that its

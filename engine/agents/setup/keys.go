@@ -33,8 +33,14 @@ func keys() map[string]key {
 		"cpus":                  readCPUs,
 		"memory":                readMemory,
 		"network.profile":       readProfile,
-		"network.egress-allow":  func(l *Launcher, v jsonc.Node) (err error) { l.Egress.Allow, err = jsonc.Each(v, destination); return err },
-		"network.egress-deny":   func(l *Launcher, v jsonc.Node) (err error) { l.Egress.Deny, err = jsonc.Each(v, destination); return err },
+		"network.egress-allow": func(l *Launcher, v jsonc.Node) (err error) {
+			l.Egress.Allow, err = jsonc.Each(v, destination)
+			return err
+		},
+		"network.egress-deny": func(l *Launcher, v jsonc.Node) (err error) {
+			l.Egress.Deny, err = jsonc.Each(v, destination)
+			return err
+		},
 		"auto-stop-timeout": func(l *Launcher, v jsonc.Node) (err error) {
 			l.AutoStop.Enabled = true
 			l.AutoStop.After, err = duration(v)

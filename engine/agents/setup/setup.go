@@ -32,7 +32,7 @@ type Setup struct {
 	Merged   []byte
 	// Files go into the sandbox's home, and are sorted by target.
 	Files   []File
-	Hooks []agents.Hook
+	Hooks   []agents.Hook
 	Env     []model.Variable
 	Secrets []providers.GuardedSecret
 }

@@ -35,8 +35,8 @@ type Options struct {
 	Splice func(a, b net.Conn)
 	// Report is told of each blocked request.
 	Report func(line string)
-	// Roots verify the real hosts; nil is the system's.
-	Roots *x509.CertPool
+	// Roots verify the real hosts. It is called once, when first needed.
+	Roots func() *x509.CertPool
 }
 
 // Blocked is the reason why a connection is not allowed.
@@ -49,16 +49,18 @@ type Proxy struct {
 	options   Options
 	authority func() (*authority, error)
 	secrets   atomic.Pointer[secrets]
-	transport *http.Transport
+	transport func() *http.Transport
 }
 
 // New returns a proxy that has no secrets yet.
 func New(options Options) *Proxy {
-	p := &Proxy{options: options, authority: sync.OnceValues(newAuthority), transport: &http.Transport{
-		DialContext:     func(ctx context.Context, _, address string) (net.Conn, error) { return options.Dial(ctx, address) },
-		TLSClientConfig: &tls.Config{RootCAs: options.Roots}, TLSHandshakeTimeout: time.Minute,
-		DisableCompression: true, IdleConnTimeout: time.Minute, MaxIdleConns: 32,
-	}}
+	p := &Proxy{options: options, authority: sync.OnceValues(newAuthority), transport: sync.OnceValue(func() *http.Transport {
+		return &http.Transport{
+			DialContext:     func(ctx context.Context, _, address string) (net.Conn, error) { return options.Dial(ctx, address) },
+			TLSClientConfig: &tls.Config{RootCAs: options.Roots()}, TLSHandshakeTimeout: time.Minute,
+			DisableCompression: true, IdleConnTimeout: time.Minute, MaxIdleConns: 32,
+		}
+	})}
 	p.secrets.Store(&secrets{})
 	return p
 }
@@ -119,8 +121,10 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, scheme, address 
 		return
 	}
 	(&httputil.ReverseProxy{
-		Rewrite:   func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host, r.Out.URL.RawQuery = scheme, address, r.In.URL.RawQuery },
-		Transport: p.transport, FlushInterval: -1, ErrorLog: log.New(io.Discard, "", 0),
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.Out.URL.Scheme, r.Out.URL.Host, r.Out.URL.RawQuery = scheme, address, r.In.URL.RawQuery
+		},
+		Transport: p.transport(), FlushInterval: -1, ErrorLog: log.New(io.Discard, "", 0),
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { p.fail(w, address, err) },
 	}).ServeHTTP(w, r)
 }
