@@ -25,6 +25,7 @@ func (e *Engine) Prune() error {
 	if err != nil {
 		return err
 	}
+	err = e.store.PruneTemporaries(manifestsKept)
 	var kept []*model.Sandbox
 	for _, record := range stored.Records {
 		if record.State == model.Terminated && !record.UpdatedAt.IsZero() && time.Since(record.UpdatedAt.Time) > recordsKept {

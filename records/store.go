@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	recordSuffix = ".json"
+	recordSuffix, temporarySuffix = ".json", ".tmp"
 	// MaxRecordBytes bounds a record, so that a stray file cannot exhaust memory.
 	MaxRecordBytes = 64 << 20
 )
@@ -81,11 +81,11 @@ func (s *Store) Upsert(initial model.Sandbox, change func(*model.Sandbox) error)
 }
 
 func (s *Store) update(ref model.Ref, initial *model.Sandbox, change func(*model.Sandbox) error) (*model.Sandbox, error) {
-	unlock, err := lockRecord(s.path(ref))
+	lock, err := lockRecord(s.path(ref))
 	if err != nil {
 		return nil, fmt.Errorf("lock the record: %w", err)
 	}
-	defer unlock()
+	defer lock.release()
 
 	record, err := s.Load(ref)
 	isNew := errors.Is(err, ErrNoRecord) && initial != nil
@@ -101,7 +101,13 @@ func (s *Store) update(ref model.Ref, initial *model.Sandbox, change func(*model
 	}
 	record.UpdatedAt = model.At(time.Now())
 	data, err := Encode(record)
-	if err == nil {
+	switch {
+	case err != nil:
+	case len(data) > MaxRecordBytes:
+		err = fmt.Errorf("it would be over the limit of %d MiB; go on in a new sandbox", MaxRecordBytes>>20)
+	case !lock.held():
+		err = errors.New("its lock was broken while this process stood still; try again")
+	default:
 		err = WriteFile(s.path(ref), data)
 	}
 	if err != nil {

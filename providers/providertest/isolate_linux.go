@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -23,13 +24,33 @@ func Isolate(t *testing.T) bool {
 		must(t, "bring up loopback", raiseLoopback())
 		return true
 	}
-	child := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.timeout=5m", "-test.run=^"+regexp.QuoteMeta(t.Name())+"$")
+	runIsolated(t, 0, unix.CAP_NET_ADMIN)
+	return false
+}
+
+// IsolateMounts is Isolate for a test that also mounts file systems of its own.
+func IsolateMounts(t *testing.T) bool {
+	t.Helper()
+	if os.Getenv(isolatedVariable) != "" {
+		return Isolate(t)
+	}
+	runIsolated(t, unix.CLONE_NEWNS, unix.CAP_NET_ADMIN, unix.CAP_SYS_ADMIN)
+	return false
+}
+
+func runIsolated(t *testing.T, namespaces uintptr, capabilities ...uintptr) {
+	t.Helper()
+	var timeout time.Duration
+	if deadline, ok := t.Deadline(); ok {
+		timeout = time.Until(deadline) * 9 / 10
+	}
+	child := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.timeout="+timeout.String(), "-test.run=^"+regexp.QuoteMeta(t.Name())+"$")
 	child.Env = append(os.Environ(), isolatedVariable+"=1")
 	child.SysProcAttr = &syscall.SysProcAttr{
-		Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNET,
+		Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNET | namespaces,
 		UidMappings: []syscall.SysProcIDMap{{ContainerID: os.Getuid(), HostID: os.Getuid(), Size: 1}},
 		GidMappings: []syscall.SysProcIDMap{{ContainerID: os.Getgid(), HostID: os.Getgid(), Size: 1}},
-		AmbientCaps: []uintptr{unix.CAP_NET_ADMIN},
+		AmbientCaps: capabilities,
 	}
 	out, err := child.CombinedOutput()
 	_, ran := errors.AsType[*exec.ExitError](err)
@@ -41,7 +62,7 @@ func Isolate(t *testing.T) bool {
 	case err != nil || !bytes.Contains(out, []byte("--- PASS: "+t.Name()+" ")):
 		t.Fatalf("%s", out)
 	}
-	return false
+	t.Logf("%s", out)
 }
 
 func raiseLoopback() error {
