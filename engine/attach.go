@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,7 +58,7 @@ func (e *Engine) attach(ctx context.Context, ref model.Ref, why purpose) (*attac
 	configs := &configCache{}
 	cfg, err := e.configAt(e.checkout.Dir, configs)()
 	if err == nil && why == acting {
-		err = cfg.Trusted()
+		err = cmp.Or(cfg.Trusted(), e.checkNotRetiring(row))
 	}
 	if err != nil {
 		return nil, err
@@ -134,6 +135,8 @@ func notRunningError(row model.Row) error {
 func goneError(row model.Row) error {
 	what := "was destroyed"
 	switch deadline := row.Deadline(); {
+	case row.Note.Final.Retired:
+		return fmt.Errorf("%w: %s was preserved before its deadline; `sandbar create` offers to restore it", ErrGone, row.Name)
 	case row.State == model.Deleting:
 		what = "is being destroyed"
 	case !deadline.IsZero() && !deadline.After(row.UpdatedAt.Add(time.Second)):

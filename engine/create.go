@@ -55,6 +55,9 @@ type createPlan struct {
 	settings    model.Settings
 	origin      model.Origin
 	waitForSlot bool
+	// fresh is for a sandbox that only builds something: it has no services, tunnels
+	// or final snapshot. restorable lets a final snapshot be offered to start from.
+	fresh, restorable bool
 }
 
 func (e *Engine) planCreate(ctx context.Context, options CreateOptions) (*createPlan, error) {
@@ -93,7 +96,7 @@ func (e *Engine) planCreate(ctx context.Context, options CreateOptions) (*create
 		}
 	}
 	return &createPlan{
-		cfg: cfg, acct: acct, settings: settings, waitForSlot: options.WaitForSlot,
+		cfg: cfg, acct: acct, settings: settings, waitForSlot: options.WaitForSlot, restorable: options.Snapshot == "",
 		origin: cmp.Or(e.caller.Origin, model.FromCreate),
 		spec: providers.Spec{
 			Token: model.RandomHex(12),
@@ -130,7 +133,17 @@ func (e *Engine) freshName() string {
 }
 
 func (e *Engine) create(ctx context.Context, plan *createPlan) (model.Row, error) {
+	if err := plan.fitSettings(); err != nil {
+		return model.Row{}, err
+	}
+	if resumed, err := e.offerRestore(ctx, plan); resumed.Sandbox != nil || err != nil {
+		return resumed, err
+	}
 	if err := e.approveCreate(ctx, plan); err != nil {
+		return model.Row{}, err
+	}
+	tunnels, err := e.approveTunnels(ctx, plan)
+	if err != nil {
 		return model.Row{}, err
 	}
 	made, release, err := e.reserve(ctx, plan)
@@ -153,13 +166,16 @@ func (e *Engine) create(ctx context.Context, plan *createPlan) (model.Row, error
 	if err = cmp.Or(err, recordErr); err == nil {
 		row, err = e.prepare(ctx, plan, row)
 	}
+	if err == nil {
+		row, err = e.adoptRestored(plan.acct, row)
+	}
 	if err != nil {
 		return model.Row{}, errors.Join(fmt.Errorf("create a sandbox on %s: %w", plan.acct.Name, err), e.undoCreate(ctx, plan.acct, ref))
 	}
 	if info.Detail != "" {
 		e.notice("%s", info.Detail)
 	}
-	return row, nil
+	return e.openPorts(ctx, row, tunnels), nil
 }
 
 func (e *Engine) approveCreate(ctx context.Context, plan *createPlan) error {

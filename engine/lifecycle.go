@@ -71,9 +71,9 @@ func (e *Engine) Resume(ctx context.Context, ref model.Ref) (Resumed, error) {
 
 func (e *Engine) resume(ctx context.Context, own owner, row model.Row) (Resumed, error) {
 	// The sandbox gets the time that it had left, or a fresh lifetime if that is little.
-	lifetime := time.Until(row.Deadline()).Round(time.Second)
-	if fresh := model.Minutes(own.limits.DefaultLifetimeMinutes); lifetime < min(fresh, 5*time.Minute) {
-		lifetime = fresh
+	lifetime, buffer := time.Until(row.Deadline()).Round(time.Second), row.FinalBuffer()
+	if fresh := model.Minutes(own.limits.DefaultLifetimeMinutes); lifetime-buffer < min(fresh, 5*time.Minute) {
+		lifetime = max(fresh, min(2*buffer, own.longestLifetime()))
 	}
 	e.step("resuming %s", row.Name)
 	if err := own.client.Resume(ctx, row.ID, lifetime); err != nil {
@@ -99,6 +99,9 @@ func (e *Engine) resume(ctx context.Context, own owner, row model.Row) (Resumed,
 	}
 	if err == nil {
 		row, err = e.awaitState(ctx, own, row, model.Running)
+	}
+	if err == nil {
+		e.reviveServices(ctx, own, row)
 	}
 	return Resumed{Row: row, FilesKept: filesKept}, err
 }
@@ -158,7 +161,7 @@ func (e *Engine) Extend(ctx context.Context, ref model.Ref, more time.Duration) 
 
 func (e *Engine) setDeadline(ref model.Ref, deadline time.Time) error {
 	_, err := e.note(ref).Update(func(note *model.Note) error {
-		note.Deadline = model.At(deadline)
+		note.Deadline, note.Final.Paused = model.At(deadline), false
 		return nil
 	})
 	if err == nil {

@@ -60,7 +60,8 @@ type snapshotNote struct {
 	Repository     string `json:"repository,omitzero"`
 	KeyFingerprint string `json:"keyFingerprint"`
 	// Setup is the hash of the setup command whose work the snapshot holds.
-	Setup string `json:"setup,omitzero"`
+	Setup string     `json:"setup,omitzero"`
+	Final *finalNote `json:"final,omitzero"`
 }
 
 func (e *Engine) snapshotNote(ref model.Ref) records.Document[snapshotNote] {
@@ -97,10 +98,10 @@ func (e *Engine) Snapshots(ctx context.Context) (Snapshots, error) {
 	return found, nil
 }
 
-// AllSnapshots lists the setup snapshots of every account and project, newest
-// first, and the records that could not be read.
+// AllSnapshots lists the setup and final snapshots of every account and project,
+// and the records that could not be read.
 func (e *Engine) AllSnapshots() ([]model.SetupSnapshot, []error) {
-	all, problems := e.store.SetupSnapshots()
+	all, problems := e.keptSnapshots()
 	return slices.DeleteFunc(all, func(s model.SetupSnapshot) bool { return e.ofOtherAccount(&model.Sandbox{Ref: s.Ref()}) }), problems
 }
 
@@ -217,6 +218,8 @@ func (e *Engine) startingSnapshot(cfg *config.Config, acct *account, asked strin
 	switch {
 	case asked == model.NoSnapshot || asked == "" && off != nil:
 		return "", nil
+	case e.finalSnapshotNamed(acct, asked) != nil:
+		return asked, nil
 	case off != nil:
 		return "", off
 	}

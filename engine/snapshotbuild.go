@@ -50,6 +50,7 @@ func (e *Engine) BuildSnapshot(ctx context.Context, options BuildOptions) (saved
 	if lifetime := limit + savingTime; plan.acct.checkLifetime(lifetime) == nil {
 		plan.spec.Lifetime = lifetime
 	}
+	plan.fresh = true
 	row, err := e.create(ctx, plan)
 	if err != nil {
 		return saved, err

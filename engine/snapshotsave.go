@@ -170,7 +170,7 @@ func (e *Engine) fingerprintAsSynced(manifestID, root string) model.Fingerprint 
 
 // DeleteSnapshot deletes a setup snapshot at its provider, and then its record.
 func (e *Engine) DeleteSnapshot(ctx context.Context, ref model.Ref) (model.SetupSnapshot, error) {
-	all, _ := e.store.SetupSnapshots()
+	all, _ := e.keptSnapshots()
 	i := slices.IndexFunc(all, func(s model.SetupSnapshot) bool { return s.Ref() == ref })
 	if i < 0 {
 		return model.SetupSnapshot{}, fmt.Errorf("%w: %q", ErrUnknownSnapshot, ref.ID)

@@ -38,7 +38,9 @@ func (e *Engine) FindForTools(ctx context.Context, id string) (model.Row, error)
 	if len(found) == 0 {
 		return model.Row{}, fmt.Errorf("%w: none has the id %.80q; see `sandbar list`", ErrUnknownSandbox, id)
 	}
-	i := slices.IndexFunc(found, func(record *model.Sandbox) bool { return isOn(record.Ref, selected.Name, selected.Mode, selected.Provider) })
+	i := slices.IndexFunc(found, func(record *model.Sandbox) bool {
+		return isOn(record.Ref, selected.Name, selected.Mode, selected.Provider)
+	})
 	if i < 0 {
 		return model.Row{}, outOfScope(fmt.Sprintf("%s belongs to the account %s (%s), and these tools use only the account %s",
 			id, found[0].Account, found[0].Provider, selected.Name))

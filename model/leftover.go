@@ -49,6 +49,8 @@ func (r Row) Leftover(now time.Time) Leftover {
 	switch {
 	case r.IsAgent():
 		leftover.Reason, leftover.Sweep = "agent, "+leftover.Reason, SweepNever
+	case r.Preserved():
+		leftover.Reason, leftover.Sweep = "preserved at its deadline", SweepNever
 	case r.Note.Origin == FromElsewhere && r.Project == "":
 		leftover.Reason, leftover.Sweep = leftover.Reason+", not made here", SweepUnknown
 	case r.Overdue(now) || r.State == Deleting || r.Note.Observed.Archived || r.Note.Observed.Broken:

@@ -27,8 +27,9 @@ type Note struct {
 	// Settings are those resolved when the sandbox was made.
 	Settings *Settings `json:"settings,omitzero"`
 	// StartedFrom is the id of the snapshot that the sandbox was made from.
-	StartedFrom string   `json:"startedFrom,omitzero"`
-	Observed    Observed `json:"observed,omitzero"`
+	StartedFrom string        `json:"startedFrom,omitzero"`
+	Observed    Observed      `json:"observed,omitzero"`
+	Final       FinalSnapshot `json:"final,omitzero"`
 }
 
 // Observed is what a provider last said of a sandbox that its record has no

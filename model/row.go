@@ -72,6 +72,11 @@ func (r Row) Detail(now time.Time) string {
 // Activity is Detail without the state.
 func (r Row) Activity() string {
 	var parts []string
+	if r.Preserved() {
+		parts = append(parts, "preserved")
+	} else if r.FinalSnapshotFailed() {
+		parts = append(parts, "final snapshot failed")
+	}
 	if n := r.RunningJobs(); n > 0 && r.State == Running {
 		parts = append(parts, strconv.Itoa(n)+" running")
 	}

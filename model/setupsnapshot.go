@@ -22,12 +22,14 @@ type SetupSnapshot struct {
 	SnapshotID string `json:"snapshotId"`
 	Label      string `json:"label"`
 	// Project is null for a snapshot that any project may use.
-	Project     NullString     `json:"project"`
-	Note        string         `json:"note"`
-	Fingerprint Fingerprint    `json:"fingerprint"`
-	SandboxID   string         `json:"sandboxId"`
-	CreatedAt   Time           `json:"createdAt"`
-	Unknown     jsontext.Value `json:",embed"`
+	Project     NullString  `json:"project"`
+	Note        string      `json:"note"`
+	Fingerprint Fingerprint `json:"fingerprint"`
+	SandboxID   string      `json:"sandboxId"`
+	CreatedAt   Time        `json:"createdAt"`
+	// Final marks a final snapshot, whose record only sandbar has.
+	Final   bool           `json:"final,omitzero"`
+	Unknown jsontext.Value `json:",embed"`
 }
 
 // Ref names the snapshot as a sandbox's Ref names a sandbox.
@@ -37,9 +39,13 @@ func (s SetupSnapshot) Ref() Ref {
 
 // Leftover describes the snapshot as something that is still stored.
 func (s SetupSnapshot) Leftover() Leftover {
+	reason := "setup snapshot"
+	if s.Final {
+		reason = "final snapshot"
+	}
 	return Leftover{
 		Ref: s.Ref(), IsSnapshot: true, Name: s.Label, Project: s.Project, CreatedAt: s.CreatedAt,
-		Reason: "setup snapshot", Sweep: SweepNever,
+		Reason: reason, Sweep: SweepNever,
 	}
 }
 

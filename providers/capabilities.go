@@ -12,6 +12,9 @@ type Capabilities struct {
 	Home string
 	// OnThisMachine means that nothing is billed and nothing leaves the machine.
 	OnThisMachine bool
+	// HostPrograms means that a sandbox runs this machine's programs, and cannot
+	// install packages of its own.
+	HostPrograms bool
 
 	Expiry      Expiry
 	MaxLifetime time.Duration

@@ -110,6 +110,7 @@ func (p *Provider) Capabilities() providers.Capabilities {
 	return providers.Capabilities{
 		Home:          p.options.Home,
 		OnThisMachine: true,
+		HostPrograms:  true,
 		Expiry:        providers.ExpiryHard,
 		Pause:         providers.PauseKeepsFiles,
 		Networks:      networks,

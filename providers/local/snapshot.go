@@ -40,7 +40,7 @@ func (p *Provider) SaveSnapshot(ctx context.Context, id, _ string) (string, erro
 	pack = append(pack, ". || [ $? = 1 ]")
 	err = providers.RunChecked(ctx, p, id, "pack the home folder", providers.Command{Script: strings.Join(pack, " "), Stdout: archive})
 	target := p.snapshotPath(snapshotID)
-	if err := errors.Join(err, archive.Close(), os.MkdirAll(filepath.Dir(target), 0o700)); err != nil {
+	if err := errors.Join(err, archive.Sync(), archive.Close(), os.MkdirAll(filepath.Dir(target), 0o700)); err != nil {
 		return "", err
 	}
 	return snapshotID, os.Rename(archive.Name(), target)

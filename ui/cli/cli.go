@@ -6,6 +6,7 @@ import (
 	"context"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -106,6 +107,9 @@ func (a *app) caller(origin model.Origin) engine.Caller {
 	return engine.Caller{Origin: origin, Account: a.account, Ask: a.ask, Report: a.progress.report}
 }
 
+// longRunning is how long a verb must last to take final snapshots too.
+const longRunning = 3 * time.Second
+
 // withEngine turns a verb's body into a command's RunE.
 func (a *app) withEngine(run func(ctx context.Context, eng *engine.Engine, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
@@ -114,6 +118,10 @@ func (a *app) withEngine(run func(ctx context.Context, eng *engine.Engine, args 
 			return err
 		}
 		defer eng.Close()
+		// The panel does this itself, to show what happens.
+		if cmd.HasParent() {
+			defer eng.KeepDeadlines(longRunning)()
+		}
 		return run(cmd.Context(), eng, args)
 	}
 }
