@@ -52,14 +52,13 @@ func (c *call) askInClient(ctx context.Context, request approval.Request) (decis
 		choices = slices.Insert(choices, 1, any(string(approval.Always)))
 		meaning += "; always allows " + model.Printable(strings.Join(request.Always, ", ")) + " in this project from now on"
 	}
-	response, err := c.input(ctx, &sdk.ElicitParams{
+	answer, err := input(ctx, c, &sdk.ElicitParams{
 		Mode:    "form",
 		Message: model.PrintableLines(strings.Join(append([]string{request.Question}, request.Lines()...), "\n")),
 		RequestedSchema: &jsonschema.Schema{Type: "object", Properties: map[string]*jsonschema.Schema{
 			decisionField: {Type: "string", Title: "Allow", Description: meaning, Enum: choices},
 		}},
-	})
-	answer, _ := response.(*sdk.ElicitResult)
+	}, c.first.Session.Elicit)
 	switch {
 	case ctx.Err() != nil:
 		return approval.Deny, true, context.Cause(ctx)

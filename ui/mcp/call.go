@@ -137,19 +137,18 @@ func (c *call) attend(ctx context.Context, request *sdk.CallToolRequest) (*sdk.C
 	}
 }
 
-// input puts a request to the client, in the way that its protocol version allows.
-func (c *call) input(ctx context.Context, request sdk.InputRequest) (sdk.InputResponse, error) {
+// input puts a request to the client: with send where the protocol version allows
+// that, and else through a round trip. A missing or mismatched answer is nil.
+func input[Request sdk.InputRequest, Answer any](ctx context.Context, c *call, request Request, send func(context.Context, Request) (*Answer, error)) (*Answer, error) {
 	if c.first.ProtocolVersion() < roundTripsSince {
-		if form, ok := request.(*sdk.ElicitParams); ok {
-			return c.first.Session.Elicit(ctx, form)
-		}
-		return c.first.Session.ListRoots(ctx, nil)
+		return send(ctx, request)
 	}
 	asked := question{request, make(chan sdk.InputResponse, 1)}
 	for questions := c.questions; ; questions = nil {
 		select {
 		case questions <- asked:
-		case answer := <-asked.answer:
+		case response := <-asked.answer:
+			answer, _ := any(response).(*Answer)
 			return answer, nil
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)

@@ -47,7 +47,7 @@ func connect(t *testing.T, w *enginetest.World, with setup) *agent {
 	}()
 	client := sdk.NewClient(&sdk.Implementation{Name: "test agent"}, &with.client)
 	if with.root != "" {
-		client.AddRoots(&sdk.Root{URI: "file://" + with.root})
+		client.AddRoots(&sdk.Root{URI: "file://" + with.root}) //nolint:staticcheck // Deprecated, but clients still send roots.
 	}
 	session, err := client.Connect(t.Context(), near, &sdk.ClientSessionOptions{ProtocolVersion: with.version})
 	if err != nil {

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net/url"
 	"sync"
 	"time"
 
@@ -65,15 +64,9 @@ func Serve(ctx context.Context, eng *engine.Engine, transport sdk.Transport, opt
 	defer s.work.Wait()
 	defer hangUp()
 
-	s.protocol = sdk.NewServer(&sdk.Implementation{Name: "sandbar", Version: options.Version}, &sdk.ServerOptions{
-		Instructions: instructions,
-		Capabilities: &sdk.ServerCapabilities{},
-		RootsListChangedHandler: func(context.Context, *sdk.RootsListChangedRequest) {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.rooted = nil
-		},
-	})
+	settings := &sdk.ServerOptions{Instructions: instructions, Capabilities: &sdk.ServerCapabilities{}}
+	s.followRoots(settings)
+	s.protocol = sdk.NewServer(&sdk.Implementation{Name: "sandbar", Version: options.Version}, settings)
 	s.addTools()
 	s.offerSnapshots(ctx, s.base)
 	if err := s.protocol.Run(s.open, transport); ctx.Err() == nil && !errors.Is(err, io.EOF) {
@@ -91,50 +84,4 @@ func (s *server) offerSnapshots(ctx context.Context, eng *engine.Engine) {
 		s.offersSnapshots = true
 		s.addSnapshotTool()
 	}
-}
-
-// workplace returns the engine in the client's first root, or else where it was opened.
-func (c *call) workplace(ctx context.Context) (*engine.Engine, error) {
-	s := c.server
-	s.mu.Lock()
-	eng := s.rooted
-	s.mu.Unlock()
-	switch {
-	case s.KeepDir || c.client.RootsV2 == nil:
-		return s.base, nil
-	case eng != nil:
-		return eng, nil
-	}
-	dir, err := c.firstRoot(ctx)
-	if eng = s.base; err == nil && dir != "" {
-		eng, err = s.base.In(dir)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if eng.Checkout() != s.base.Checkout() {
-		s.offerSnapshots(ctx, eng)
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.rooted = eng
-	return eng, nil
-}
-
-// firstRoot is "" for a client that names no folder, or does not answer.
-func (c *call) firstRoot(ctx context.Context) (string, error) {
-	asking, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	answer, _ := c.input(asking, &sdk.ListRootsParams{})
-	if listed, _ := answer.(*sdk.ListRootsResult); listed != nil {
-		for _, root := range listed.Roots {
-			if root == nil {
-				continue
-			}
-			if address, err := url.Parse(root.URI); err == nil && address.Scheme == "file" {
-				return address.Path, nil
-			}
-		}
-	}
-	return "", ctx.Err()
 }
