@@ -304,11 +304,7 @@ func TestReconciling(t *testing.T) {
 }
 
 func TestAnIdleSandboxIsNotKeptAwakeUnasked(t *testing.T) {
-	b := newWorkbench(t, onVendor(t, "daytona"))
-	if !b.eng.Capabilities(b.ref).SleepsWhenIdle {
-		b.Use("gitterm")
-		b = newWorkbench(t, b.World)
-	}
+	b := newWorkbench(t, onVendor(t, "opencomputer"))
 	b.start("sleep 600")
 	before := b.Emulator.Count()
 	_, reconcileErr := b.eng.ReconcileJobs(t.Context(), b.ref, false)

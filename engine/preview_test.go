@@ -95,6 +95,26 @@ func TestPreviewsOnEveryProvider(t *testing.T) {
 	})
 }
 
+func TestJobsAndPreviewsInAContainer(t *testing.T) {
+	w := onVendor(t, "local")
+	w.Setenv("DOCKER_HOST", testenv.Variable(t, "SANDBAR_TEST_DOCKER_HOST"))
+	w.AddAccount("docker", `{"provider":"docker","network":"none","image":"`+testenv.Variable(t, "SANDBAR_TEST_DOCKER_IMAGE")+`"}`)
+	w.Configure(`{"account":"docker", "envFiles":[".env"]}`)
+	w.WriteFile(".env", "TOKEN=hunter2")
+	b := newWorkbench(t, w)
+	defer func() { _, _ = b.eng.Destroy(t.Context(), b.ref) }()
+	if view := b.exec("sleep 600 & echo $TOKEN; exit 3"); view.State.Outcome() != "exit 3" || view.Log.Text != "[redacted]\n" {
+		t.Errorf("%+v", view)
+	}
+	if _, link := b.preview(engine.PreviewOptions{Port: 3000, Command: helloServer}); pageAt(t, previewBrowser(), link.URL) != "hello" {
+		t.Error("the page is not the server's")
+	}
+	if view, err := b.eng.CancelJob(t.Context(), b.ref, ""); err != nil || view.State.Status != model.JobCancelled {
+		t.Errorf("%+v, %v", view, err)
+	}
+	b.expectHealth(model.NotListening)
+}
+
 func TestPreviewsThatDoNotComeUp(t *testing.T) {
 	testenv.Need(t, "perl")
 	b := newWorkbench(t, onVendor(t, "local"))

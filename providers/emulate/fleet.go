@@ -88,6 +88,11 @@ func (f *Fleet[T]) remove(box *Box[T]) {
 
 // All returns the sandboxes that exist, oldest first.
 func (f *Fleet[T]) All() []*Box[T] {
+	return slices.DeleteFunc(f.held(), func(b *Box[T]) bool { return b.State() == model.Terminated })
+}
+
+// held includes the sandboxes whose destruction is under way.
+func (f *Fleet[T]) held() []*Box[T] {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return slices.Clone(f.boxes)
@@ -149,7 +154,7 @@ func (f *Fleet[T]) Close() error {
 	f.closed = true
 	f.mu.Unlock()
 	var errs []error
-	for _, box := range f.All() {
+	for _, box := range f.held() {
 		errs = append(errs, box.Destroy())
 	}
 	return errors.Join(errs...)
