@@ -28,7 +28,9 @@ type ArtifactOptions struct {
 	// JobID is "" for the latest job.
 	JobID string
 	// Path is a file, a folder or a glob: absolute, or relative to the project.
-	Path     string
+	Path string
+	// MaxBytes, when positive, is a lower limit on the whole download than maxSourceMiB.
+	MaxBytes int64
 	Progress func(model.Progress)
 }
 
@@ -49,7 +51,7 @@ func (e *Engine) FetchArtifacts(ctx context.Context, ref model.Ref, options Arti
 	if err != nil {
 		return nil, err
 	}
-	copies, cleanUp, err := e.fetch(ctx, sandbox, files, options.Progress)
+	copies, cleanUp, err := e.fetch(ctx, sandbox, files, options.MaxBytes, options.Progress)
 	if err != nil {
 		return nil, err
 	}

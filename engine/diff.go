@@ -32,7 +32,7 @@ func (e *Engine) Diff(ctx context.Context, ref model.Ref, paths ...string) (stri
 			files[i], room = change.edit.Remote, room-change.Size
 		}
 	}
-	copies, cleanUp, err := e.fetch(ctx, c.sandbox, files, nil)
+	copies, cleanUp, err := e.fetch(ctx, c.sandbox, files, 0, nil)
 	if err != nil {
 		return "", err
 	}

@@ -155,12 +155,17 @@ func (c *comparison) add(edit mirror.Edit) error {
 func (c *comparison) wasFolder(name string) bool { return model.HasBelow(c.base.Files, name) }
 
 // fetch downloads files into a new folder of the cache, which cleanUp removes.
-func (e *Engine) fetch(ctx context.Context, sandbox *attached, files []mirror.Remote, progress func(model.Progress)) (copies []string, cleanUp func(), err error) {
-	left := int64(sandbox.cfg.MaxSourceMiB) << 20
+// A positive maxBytes is a lower limit than maxSourceMiB.
+func (e *Engine) fetch(ctx context.Context, sandbox *attached, files []mirror.Remote, maxBytes int64, progress func(model.Progress)) (copies []string, cleanUp func(), err error) {
+	limit, advice := int64(sandbox.cfg.MaxSourceMiB)<<20, "raise maxSourceMiB"
+	if 0 < maxBytes && maxBytes < limit {
+		limit, advice = maxBytes, "compress it first"
+	}
+	left := limit
 	for _, file := range files {
 		if left -= file.Size; left < 0 {
-			return nil, nil, fmt.Errorf("with %s (%s) the download is over the limit of %d MiB: choose less, or raise maxSourceMiB",
-				model.Printable(file.Path), humanize.IBytes(uint64(file.Size)), sandbox.cfg.MaxSourceMiB)
+			return nil, nil, fmt.Errorf("with %s (%s) the download is over the limit of %d MiB: choose less, or %s",
+				model.Printable(file.Path), humanize.IBytes(uint64(file.Size)), limit>>20, advice)
 		}
 	}
 	dir := filepath.Join(e.paths.SandboxCache(sandbox.Ref), "download-"+model.RandomHex(12))

@@ -49,7 +49,7 @@ func (e *Engine) Pull(ctx context.Context, ref model.Ref, options PullOptions) (
 	for i, change := range c.changes {
 		files[i] = change.edit.Remote
 	}
-	copies, cleanUp, err := e.fetch(ctx, c.sandbox, files, options.Progress)
+	copies, cleanUp, err := e.fetch(ctx, c.sandbox, files, 0, options.Progress)
 	if err != nil {
 		return nil, err
 	}

@@ -67,7 +67,7 @@ func (e *Engine) ScanCheckout(ctx context.Context) (*Scan, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.background.Go(tree.Remember)
+	e.background.Go(func() { _ = tree.Remember(e.open) })
 	return &Scan{tree: tree, at: time.Now()}, nil
 }
 

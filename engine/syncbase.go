@@ -67,7 +67,6 @@ func (e *Engine) saveTree(ctx context.Context, ref model.Ref, tree *source.Tree)
 	var caching sync.WaitGroup
 	defer caching.Wait()
 	caching.Go(func() {
-		tree.Remember()
 		if _, err := os.Stat(e.filesPath(ref, tree.Digest)); err != nil {
 			source.SaveFiles(e.filesPath(ref, tree.Digest), tree.Files)
 		}

@@ -2,6 +2,7 @@ package records
 
 import (
 	"errors"
+	"bytes"
 	"fmt"
 	"io/fs"
 	"os"
@@ -33,9 +34,12 @@ func manifestName(id, root string) string {
 
 // SaveManifest stores a manifest where Gitterm looks for it.
 func (s *Store) SaveManifest(manifest *model.Manifest) error {
-	data, err := json.Marshal(manifest, jsontext.AllowInvalidUTF8(true))
+	// Every sync writes one, and growing the buffer would cost more than filling it.
+	const usualEntry = 192
+	data := bytes.NewBuffer(make([]byte, 0, usualEntry*len(manifest.Files)))
+	err := json.MarshalWrite(data, manifest, jsontext.AllowInvalidUTF8(true))
 	if err == nil {
-		err = WriteFile(filepath.Join(s.manifestDir(), manifestName(manifest.ID, manifest.Root)), data)
+		err = WriteFile(filepath.Join(s.manifestDir(), manifestName(manifest.ID, manifest.Root)), data.Bytes())
 	}
 	if err != nil {
 		return fmt.Errorf("save the manifest: %w", err)

@@ -143,7 +143,7 @@ func (w *world) publish(publication Publication) Outcome {
 	w.tap.sent.Store(0)
 	outcome, err := w.target.Publish(w.Context(), publication)
 	w.check(err)
-	outcome.Tree.Remember()
+	w.check(outcome.Tree.Remember(w.Context()))
 	w.base = Base{Digest: outcome.Tree.Digest, Files: outcome.Tree.Files}
 	return outcome
 }

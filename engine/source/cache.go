@@ -9,13 +9,14 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+	"unsafe"
 
 	"sandbar/model"
 	"sandbar/records"
 )
 
 // cacheFormat must change with the layout, and with any rule that sets a trait.
-const cacheFormat = "sandbar cache 1\n"
+const cacheFormat = "sandbar cache 2\n"
 
 // chunksKept is how long the chunks of a version are remembered after their last use.
 const chunksKept = 14 * 24 * time.Hour
@@ -28,7 +29,7 @@ func (c cache) entriesPath() string { return filepath.Join(string(c), "scan") }
 
 func (c cache) loadEntries() []entry {
 	return load(c.entriesPath(), func(d *decoder) entry {
-		return entry{File: d.file(), traits: traits(d.number()), stamp: stamp{
+		return entry{File: d.file(), traits: traits(d.number()), comparison: comparison(d.number()), indexed: d.number(), stamp: stamp{
 			size: int64(d.number()), modified: int64(d.number()), changed: int64(d.number()),
 			inode: d.number(), mode: fs.FileMode(d.number()),
 		}}
@@ -38,7 +39,8 @@ func (c cache) loadEntries() []entry {
 func (c cache) saveEntries(entries []entry) {
 	save(c.entriesPath(), entries, func(data []byte, e *entry) []byte {
 		s := e.stamp
-		return appendNumbers(appendFile(data, &e.File), uint64(e.traits), uint64(s.size), uint64(s.modified), uint64(s.changed), s.inode, uint64(s.mode))
+		return appendNumbers(appendFile(data, &e.File), uint64(e.traits), uint64(e.comparison), e.indexed,
+			uint64(s.size), uint64(s.modified), uint64(s.changed), s.inode, uint64(s.mode))
 	})
 }
 
@@ -112,7 +114,8 @@ func load[T any](path string, decode func(*decoder) T) []T {
 		binary.LittleEndian.Uint32(data[end:]) != crc32.ChecksumIEEE(data[:end]) {
 		return nil
 	}
-	return decodeAll(string(data[len(cacheFormat):end]), decode)
+	// Nothing else holds the bytes, so they need not be copied.
+	return decodeAll(unsafe.String(&data[0], end)[len(cacheFormat):], decode)
 }
 
 func decodeAll[T any](data string, decode func(*decoder) T) []T {

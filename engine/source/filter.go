@@ -29,7 +29,7 @@ func (f Filter) Keep(ctx context.Context, paths []string) ([]string, error) {
 		if folder, ok := strings.CutSuffix(path, "/"); ok {
 			return !model.IsTreePath(folder) || f.rules.exclude.coversFolder(folder)
 		}
-		return f.rules.refuse(candidate{path, untracked}) != ""
+		return f.rules.refuse(candidate{path: path}) != ""
 	})
 	ignored, err := f.Ignored(ctx, paths)
 	return slices.DeleteFunc(paths, func(path string) bool {

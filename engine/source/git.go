@@ -48,8 +48,7 @@ func (r repository) submodule(name string) (repository, bool) {
 // message for any other failure.
 func (r repository) git(ctx context.Context, input string, args ...string) (output, warnings string, err error) {
 	cmd := exec.CommandContext(ctx, "git", append([]string{"-C", r.dir, "-c", "core.fsmonitor=false"}, args...)...)
-	var stdout strings.Builder
-	var stderr bytes.Buffer
+	var stdout, stderr bytes.Buffer
 	cmd.Env, cmd.Stdout, cmd.Stderr = r.env, &stdout, &stderr
 	if input != "" {
 		cmd.Stdin = strings.NewReader(input)

@@ -29,6 +29,9 @@ type entry struct {
 	model.File
 	stamp  stamp
 	traits traits
+	// indexed is the candidate's, and comparison is against that state of the index.
+	comparison comparison
+	indexed    uint64
 }
 
 // inspector reads files, for one goroutine.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cespare/xxhash/v2"
 	"golang.org/x/sync/errgroup"
 
 	"sandbar/model"
@@ -28,6 +29,8 @@ const (
 type candidate struct {
 	path   string
 	origin origin
+	// indexed is a hash of what Git's index says of the path.
+	indexed uint64
 }
 
 // listing is every path that Git or the include setting offers for a sync.
@@ -67,15 +70,15 @@ func (l *listing) add(ctx context.Context, repo repository, rules rules) error {
 	}
 	for _, path := range slices.Concat(others, included) {
 		if folder, isRepository := strings.CutSuffix(path, "/"); isRepository {
-			l.candidates = append(l.candidates, candidate{folder, nestedRepository})
+			l.candidates = append(l.candidates, candidate{path: folder, origin: nestedRepository})
 		} else {
-			l.candidates = append(l.candidates, candidate{path, untracked})
+			l.candidates = append(l.candidates, candidate{path: path, origin: untracked})
 		}
 	}
 	l.repositories = append(l.repositories, repo)
 	for _, submodule := range submodules {
 		if rules.exclude.coversFolder(strings.TrimSuffix(submodule.prefix, "/")) {
-			l.candidates = append(l.candidates, candidate{strings.TrimSuffix(submodule.prefix, "/"), emptySubmodule})
+			l.candidates = append(l.candidates, candidate{path: strings.TrimSuffix(submodule.prefix, "/"), origin: emptySubmodule})
 		} else if err := l.add(ctx, submodule, rules); err != nil {
 			return err
 		}
@@ -95,7 +98,7 @@ func (l *listing) addIndex(ctx context.Context, repo repository) (submodules []r
 		if !ok {
 			continue
 		}
-		found := candidate{path: repo.prefix + name}
+		found := candidate{path: repo.prefix + name, indexed: xxhash.Sum64String(facts)}
 		switch {
 		case !strings.HasSuffix(facts, " 0"):
 			return nil, fmt.Errorf("%s has a merge conflict: resolve it and `git add` the file, or abort the merge", model.Printable(found.path))

@@ -83,7 +83,7 @@ func (s *scanner) list(ctx context.Context) (err error) {
 			if !model.IsTreePath(path) {
 				return fmt.Errorf("%q cannot be a path in a sandbox", path)
 			}
-			s.candidates = append(s.candidates, candidate{path, untracked})
+			s.candidates = append(s.candidates, candidate{path: path, origin: untracked})
 		}
 		s.rules.include, err = parsePatterns("include", []string{"*"})
 		return err
@@ -125,7 +125,7 @@ func (s *scanner) stat(in *inspector, i int) (err error) {
 	if s.reasons[i] = s.rules.refuse(c); s.reasons[i] == reasonUnsupported {
 		return nil
 	}
-	e.Path = c.path
+	e.Path, e.indexed = c.path, c.indexed
 	e.stamp, err = in.stat(c.path)
 	e.Kind = model.KindOf(e.stamp.mode)
 	switch {
@@ -155,6 +155,9 @@ func (s *scanner) reuse(cached []entry) (stale []int) {
 		if len(cached) > 0 && cached[0].Path == e.Path && cached[0].stamp == e.stamp && cached[0].SHA256 != "" &&
 			cached[0].traits&unsettled == 0 && !slices.Contains(s.options.Freeze, e.Path) {
 			e.Size, e.SHA256, e.traits = cached[0].Size, cached[0].SHA256, cached[0].traits
+			if cached[0].indexed == e.indexed {
+				e.comparison = cached[0].comparison
+			}
 		} else {
 			stale = append(stale, i)
 		}

@@ -48,7 +48,7 @@ func (c *checkout) scan() *Tree {
 	if err != nil {
 		c.Fatal(err)
 	}
-	tree.Remember()
+	c.equal("error", tree.Remember(c.Context()), nil)
 	return tree
 }
 
@@ -89,6 +89,17 @@ func TestTheManifestIsGitterms(t *testing.T) {
 	c.equal("bytes", manifest.Bytes, int64(14))
 	c.equal("lists", [][]string{manifest.Deleted, manifest.Modified, manifest.Untracked}, [][]string{{"gone"}, {"README.md"}, {"bin/run.sh", "link"}})
 	c.equal("head", len(manifest.Head), 40)
+
+	for _, step := range []struct{ script, modified string }{
+		{"put '*' bin.txt; git add -A; put README.md", "README.md"},
+		{"echo more >>'*'", "* README.md"},
+		{"git add README.md", "*"},
+		{"git reset -q", "bin.txt"},
+	} {
+		c.sh(step.script + "; sleep 0.03")
+		manifest, err = c.scan().Describe(t.Context())
+		c.equal(step.script, []any{strings.Join(manifest.Modified, " "), err}, []any{step.modified, nil})
+	}
 }
 
 func TestACheckoutWithoutCommitsHasNoHead(t *testing.T) {

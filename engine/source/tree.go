@@ -1,15 +1,11 @@
 package source
 
 import (
-	"context"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"sandbar/model"
 )
@@ -30,16 +26,19 @@ type Tree struct {
 	// entryOf maps an index into Files to one into entries.
 	entryOf []int32
 	frozen  map[string]*os.File
-	save    func()
 	// took is how long listing the files and taking their stamps took.
 	took time.Duration
+
+	// mu guards the entries' comparisons, and unsaved.
+	mu      sync.Mutex
+	unsaved bool
 }
 
 func (s *scanner) tree(learnt bool) *Tree {
 	t := &Tree{
 		Manifest: model.Manifest{Root: s.options.Root, Files: make([]model.File, 0, len(s.entries))},
 		options:  s.options, rules: s.rules, repositories: s.repositories, cache: cache(s.options.CacheDir),
-		entries: s.entries, entryOf: make([]int32, 0, len(s.entries)), frozen: s.frozen,
+		entries: s.entries, entryOf: make([]int32, 0, len(s.entries)), frozen: s.frozen, unsaved: learnt,
 	}
 	var odd oddities
 	for i, c := range s.candidates {
@@ -68,39 +67,7 @@ func (s *scanner) tree(learnt bool) *Tree {
 	}
 	t.Seal()
 	t.Warnings = odd.warnings()
-	t.save = sync.OnceFunc(func() {
-		if learnt {
-			t.cache.saveEntries(t.entries)
-			t.cache.pruneChunks(t.entries)
-		}
-	})
 	return t
-}
-
-// Remember caches the hashes for the next scan. It is apart from Scan so that it
-// can run beside an upload.
-func (t *Tree) Remember() { t.save() }
-
-// Describe returns the whole manifest, with what only Git can tell.
-func (t *Tree) Describe(ctx context.Context) (*model.Manifest, error) {
-	manifest := t.Manifest
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		head, _, err := t.repositories[0].git(ctx, "", "rev-parse", "--verify", "--quiet", "HEAD")
-		manifest.Head = model.NullString(strings.TrimSpace(head))
-		return err
-	})
-	group.Go(func() error {
-		for _, repo := range t.repositories {
-			modified, err := repo.paths(ctx, "ls-files", "-z", "--modified")
-			if err != nil {
-				return err
-			}
-			manifest.Modified = append(manifest.Modified, slices.DeleteFunc(modified, func(path string) bool { return !t.Has(path) })...)
-		}
-		return nil
-	})
-	return &manifest, group.Wait()
 }
 
 // Has reports whether a file is part of the tree.
