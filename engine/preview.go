@@ -64,7 +64,9 @@ func (e *Engine) Preview(ctx context.Context, ref model.Ref, options PreviewOpti
 		return PreviewResult{}, err
 	}
 	var server *jobPlan
-	if err = at.owner.checkPort(options.Port); err == nil && options.Command != "" {
+	if service, ok := at.ServiceOn(options.Port); ok {
+		err = e.openService(ctx, at, service, options)
+	} else if err = at.owner.checkPort(options.Port); err == nil && options.Command != "" {
 		server, err = e.planServer(at, JobOptions{Command: options.Command, Cwd: options.Cwd})
 	}
 	if err == nil {
@@ -109,7 +111,8 @@ func (e *Engine) approveExposure(ctx context.Context, at *attached, options Prev
 // mayExpose reports that reaching a port opens nothing that was not approved.
 func mayExpose(at *attached, port int) bool {
 	recorded := at.Previews.Find(strconv.Itoa(port))
-	return at.owner.caps.Previews != providers.PreviewsPublic || at.PublicPreviews || recorded != nil && recorded.Public
+	_, gated := at.ServiceOn(port)
+	return at.owner.caps.Previews != providers.PreviewsPublic || at.PublicPreviews || recorded != nil && (recorded.Public || gated)
 }
 
 func (e *Engine) recordPreview(at *attached, port model.Preview) error {

@@ -59,6 +59,9 @@ func (e *Engine) upstream(ref model.Ref, port int) *preview.Upstream {
 			if !mayExpose(at, port) {
 				return providers.Endpoint{}, fmt.Errorf("%w: open port %d with `sandbar preview --public` first", ErrOnlyPublic, port)
 			}
+			if service, ok := at.ServiceOn(port); ok {
+				return quiet.reachService(ctx, at.box, ref, service)
+			}
 			return at.box.Port(ctx, port)
 		})
 		context.AfterFunc(e.open, s.upstreams[key].Close)
@@ -183,6 +186,9 @@ func (e *Engine) ClosePreview(ctx context.Context, ref model.Ref, port int) erro
 		<-served.done
 	} else if recorded == nil {
 		return fmt.Errorf("%s has no preview on port %d", row.Name, port)
+	}
+	if err := e.stopService(ctx, row, port); err != nil {
+		return err
 	}
 	job, running := serverOf(row, port)
 	if running {

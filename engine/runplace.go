@@ -101,9 +101,10 @@ func (r *run) makeSandbox(ctx context.Context) error {
 	if plan.origin = model.FromRun; r.Remove {
 		// No other run may move into a sandbox that is about to be destroyed.
 		plan.origin = model.FromCreate
+		plan.restorable, plan.settings.FinalSnapshotAsked = false, false
 	}
 	if r.RunOptions.Create.Lifetime == 0 && r.Timeout > 0 {
-		plan.spec.Lifetime = max(plan.spec.Lifetime, min(r.Timeout+runMargin, plan.acct.longestLifetime()))
+		plan.spec.Lifetime = max(plan.spec.Lifetime, min(r.Timeout+runMargin+plan.settings.FinalBuffer(plan.origin), plan.acct.longestLifetime()))
 	}
 	row, err := r.Engine.create(ctx, &plan)
 	if r.row = row; err == nil && !r.Remove {
@@ -114,7 +115,7 @@ func (r *run) makeSandbox(ctx context.Context) error {
 
 // makeTime extends a sandbox that has less time left than the job may take.
 func (r *run) makeTime(ctx context.Context, row model.Row) (model.Row, error) {
-	needed, left := cmp.Or(r.Timeout, usualTimeout), time.Until(row.Deadline())
+	needed, left := cmp.Or(r.Timeout, usualTimeout)+row.FinalBuffer(), time.Until(row.Deadline())
 	if row.Deadline().IsZero() || left >= needed {
 		return row, nil
 	}
@@ -127,7 +128,7 @@ func (r *run) makeTime(ctx context.Context, row model.Row) (model.Row, error) {
 	if r.Timeout == 0 {
 		longest = min(longest, cmp.Or(r.RunOptions.Create.Lifetime, longest))
 	}
-	if needed = min(needed, longest*3/4); left >= needed {
+	if needed = min(needed, (3*longest+row.FinalBuffer())/4); left >= needed {
 		return row, nil
 	}
 	if own.caps.Expiry.Bounded() && !own.caps.Extends {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"strconv"
-	"strings"
 
 	"github.com/pkg/browser"
 	"github.com/spf13/cobra"
@@ -25,7 +23,8 @@ func (a *app) previewCommand() *cobra.Command {
 		Use:   "preview [ID] PORT",
 		Short: "Open a port of a sandbox",
 		Long: "Wait until a port of a sandbox answers, starting its server first if there is a --command.\n" +
-			"A private port is reached through a proxy on this machine, which --serve runs until Ctrl-C.",
+			"A private port is reached through a proxy on this machine, which --serve runs until Ctrl-C.\n" +
+			"PORT may also name a service that the settings enable: terminal, editor or desktop.",
 		Example:           "  sandbar preview 5173 --command 'npm run dev' --open",
 		Args:              takes(1, 2),
 		ValidArgsFunction: a.completeSandboxes,
@@ -34,12 +33,12 @@ func (a *app) previewCommand() *cobra.Command {
 		if len(args) == 1 {
 			args = []string{"", args[0]}
 		}
-		if options.Port, err = strconv.Atoi(strings.TrimPrefix(args[1], ":")); err != nil {
-			return fmt.Errorf("%q is not a port number; usage: %s", args[1], cmd.UseLine())
-		}
 		row, err := eng.Find(args[0])
 		if err != nil {
 			return err
+		}
+		if options.Port, err = engine.FindPort(row, args[1]); err != nil {
+			return fmt.Errorf("%w; usage: %s", err, cmd.UseLine())
 		}
 		if !options.stop {
 			return a.preview(ctx, eng, row, options)
