@@ -60,7 +60,7 @@ windows() {
 vnc() {
 	rm -f "$dir/socket"
 	await_screen
-	exec x11vnc -display :1 -unixsock "$dir/socket" -rfbport 0 -noipv6 -forever -shared -nopw -quiet
+	exec x11vnc -display :1 -unixsock "$dir/socket" -rfbport 0 -rfbportv6 0 -noipv6 -forever -shared -nopw -quiet
 }
 
 case ${dir##*/} in
