@@ -70,9 +70,16 @@ type Inventory struct {
 // Inventory asks the selected account for its sandboxes, and this checkout's
 // sandboxes for their jobs.
 func (e *Engine) Inventory(ctx context.Context) (found Inventory, err error) {
-	if found.Account, err = e.Account(ctx); err != nil {
+	cfg, err := config.Load(e.sources())
+	if err != nil {
 		return found, err
 	}
+	// A project that is not trusted must not hide what is billing.
+	selected, err := cfg.Account(ctx, e.caller.Account)
+	if err != nil {
+		return found, err
+	}
+	found.Account = unopened(cfg, selected).summary()
 	refreshed, err := e.Refresh(ctx, Scope{})
 	if err != nil {
 		return found, err

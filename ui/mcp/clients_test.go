@@ -1,6 +1,7 @@
 package mcp_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"os"
@@ -9,8 +10,11 @@ import (
 	"regexp"
 	"slices"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"sandbar/engine"
 	"sandbar/engine/enginetest"
@@ -35,6 +39,43 @@ func isolated(t *testing.T) string {
 		return ""
 	}
 	return os.Getenv(variable)
+}
+
+func TestProgramWritesOnlyProtocolAndEndsCleanly(t *testing.T) {
+	t.Parallel()
+	for _, bySignal := range []bool{false, true} {
+		w := enginetest.New(t)
+		w.Configure(`{"permissions":[{"action":"gitterm.sandbox.provision","resource":"*","effect":"ask"}]}`)
+		var stdout bytes.Buffer
+		server := exec.CommandContext(t.Context(), uitest.Binary(t), "mcp", "--yes")
+		server.Dir, server.Env, server.Stdout = w.Dir, w.Environ(), &stdout
+		stdin, _ := server.StdinPipe()
+		if err := server.Start(); err != nil {
+			t.Fatal(err)
+		}
+		fmt.Fprintln(stdin, `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2024-11-05","capabilities":{},"clientInfo":{"name":"old"}}}
+{"jsonrpc":"2.0","method":"notifications/initialized"}
+{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"sandbox_create"}}`)
+		inbox := w.Open().Inbox()
+		nextRequest(t, inbox)
+		if bySignal {
+			_ = server.Process.Signal(syscall.SIGTERM)
+		} else {
+			_ = stdin.Close()
+		}
+		if err := server.Wait(); err != nil {
+			t.Errorf("the server ended with %v", err)
+		}
+		contains(t, stdout.String(), `"serverInfo"`)
+		for line := range bytes.Lines(stdout.Bytes()) {
+			if _, err := jsonrpc.DecodeMessage(line); err != nil {
+				t.Errorf("stdout has %q: %v", line, err)
+			}
+		}
+		if left, _ := filepath.Glob(filepath.Join(string(inbox), "*.json")); len(left) > 0 {
+			t.Errorf("the request was not withdrawn: %q", left)
+		}
+	}
 }
 
 func TestTypeScriptClientCallsEveryTool(t *testing.T) {

@@ -88,7 +88,7 @@ func artifact(ctx context.Context, c *call, args artifactArgs) (*downloaded, err
 	if err != nil {
 		return nil, err
 	}
-	files, err := c.eng.FetchArtifacts(ctx, row.Ref, engine.ArtifactOptions{JobID: args.JobID, Path: args.Path, Progress: c.transferring})
+	files, err := c.eng.FetchArtifacts(ctx, row.Ref, engine.ArtifactOptions{JobID: args.JobID, Path: args.Path, MaxBytes: 64 << 20, Progress: c.transferring})
 	if err != nil {
 		return nil, err
 	}

@@ -116,7 +116,7 @@ func (c *call) showJob(ctx context.Context, row model.Row, get func() (model.Job
 		c.say("Files: snapshot %s (digest %s)", job.SnapshotID, job.SnapshotDigest)
 	}
 	if state.FinishedAt.IsZero() {
-		c.say("Started %s. Process alive: %t.", state.StartedAt, state.ProcessAlive)
+		c.say("Started %s.", state.StartedAt)
 	} else {
 		c.say("Started %s, ended %s. Process alive: %t.", state.StartedAt, state.FinishedAt, state.ProcessAlive)
 	}

@@ -161,6 +161,17 @@ func TestAnotherAccountsSandboxIsForbidden(t *testing.T) {
 	contains(t, a.call("list", "").text, "Sandboxes: 0")
 }
 
+func TestUntrustedProjectStillListsAndDestroys(t *testing.T) {
+	t.Parallel()
+	w := enginetest.New(t)
+	a := connect(t, w, setup{})
+	id, in := a.create()
+	w.WriteFile(".sandbar/config.jsonc", allowAll)
+	a.refused("UNTRUSTED", "exec", `%s,"command":"true"`, in)
+	contains(t, a.call("list", "").text, id, "sandbar trust")
+	a.call("destroy", "%s", in)
+}
+
 func TestEachSessionHasItsOwnChildLimit(t *testing.T) {
 	t.Parallel()
 	w := enginetest.New(t)
@@ -205,6 +216,7 @@ func TestFailedDownloadLeavesNoFile(t *testing.T) {
 	a := connect(t, w, setup{})
 	_, in := a.create()
 	job := a.call("exec", `%s,"command":"truncate -s 67108865 big; head -c 300000 /dev/urandom >small"`, in)
+	a.refused("over the limit of 64 MiB", "artifact", `%s,"jobId":%q,"path":"big"`, in, job.JobID)
 	a.refused("not_found", "artifact", `%s,"jobId":%q,"path":"absent"`, in, job.JobID)
 	mend := w.Emulator.Inject(func(*http.Request) bool { return true }, 1000, emulate.Cut(100000))
 	a.refused("", "artifact", `%s,"jobId":%q,"path":"small"`, in, job.JobID)
