@@ -32,6 +32,8 @@ type attached struct {
 	// cfg is this checkout's configuration.
 	cfg *config.Config
 	box remote.Box
+	// staged means that only its changes, as copied to this machine, are within reach.
+	staged bool
 }
 
 // purpose says what a caller may do to a sandbox in order to reach it.

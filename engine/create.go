@@ -58,6 +58,9 @@ type createPlan struct {
 	// fresh is for a sandbox that only builds something: it has no services, tunnels
 	// or final snapshot. restorable lets a final snapshot be offered to start from.
 	fresh, restorable bool
+	// agent is who the sandbox is for, and continues means that its home follows.
+	agent     *model.Agent
+	continues bool
 }
 
 func (e *Engine) planCreate(ctx context.Context, options CreateOptions) (*createPlan, error) {
@@ -232,6 +235,7 @@ func (e *Engine) intend(plan *createPlan) intent {
 			Origin:           plan.origin,
 			Token:            plan.spec.Token,
 			PausesAtDeadline: plan.spec.PauseAtDeadline,
+			Agent:            plan.agent,
 			Settings:         &plan.settings,
 			StartedFrom:      plan.spec.Snapshot,
 		},

@@ -58,7 +58,7 @@ func agentOf(origin model.Origin, purpose string) string {
 // offerRestore offers the work that a deadline cut off in this checkout. If a paused
 // sandbox holds it, that one is resumed and returned in place of a new one.
 func (e *Engine) offerRestore(ctx context.Context, plan *createPlan) (resumed model.Row, err error) {
-	if plan.fresh || !plan.restorable && plan.origin != model.FromAgent {
+	if plan.fresh || plan.continues || !plan.restorable && plan.origin != model.FromAgent {
 		return resumed, nil
 	}
 	agent := agentOf(plan.origin, plan.spec.Purpose)

@@ -59,21 +59,19 @@ func (e *Engine) compare(ctx context.Context, ref model.Ref, why purpose, paths 
 	}
 	sandbox, err := e.attach(ctx, ref, why)
 	if err != nil {
-		return nil, err
+		if sandbox, err = e.attachStaged(ref, err); err != nil {
+			return nil, err
+		}
 	}
+	return e.compareWith(ctx, sandbox, paths)
+}
+
+func (e *Engine) compareWith(ctx context.Context, sandbox *attached, paths []string) (*comparison, error) {
 	if synced := sandbox.Snapshot; synced != nil && synced.Root != "" && synced.Root != e.checkout.Root {
 		return nil, fmt.Errorf("%s was synced from %s: pull there, or pass --dir", sandbox.Name, synced.Root)
 	}
-	filter, err := source.NewFilter(e.sourceOptions(sandbox.cfg))
-	if err != nil {
-		return nil, err
-	}
-	c := &comparison{Engine: e, sandbox: sandbox, target: mirror.Project(sandbox.box)}
-	edits, base, err := c.target.Edits(ctx, mirror.Enquiry{
-		Base:   e.baseOf(sandbox.Sandbox),
-		Recall: func(digest string) []model.File { return e.filesOf(ref, digest, e.checkout.Root) },
-		Keep:   func(paths []string) ([]string, error) { return filter.Keep(ctx, paths) },
-	})
+	c := &comparison{Engine: e, sandbox: sandbox}
+	edits, err := c.listEdits(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("list the changes in %s: %w", sandbox.Name, err)
 	}
@@ -83,7 +81,6 @@ func (e *Engine) compare(ctx context.Context, ref model.Ref, why purpose, paths 
 	if c.tree, err = receive.Open(e.checkout.Root); err != nil {
 		return nil, err
 	}
-	c.base = base
 	for _, edit := range edits {
 		if err := c.add(edit); err != nil {
 			c.tree.Close()
@@ -93,17 +90,45 @@ func (e *Engine) compare(ctx context.Context, ref model.Ref, why purpose, paths 
 	return c, nil
 }
 
+func (c *comparison) listEdits(ctx context.Context) (edits []mirror.Edit, err error) {
+	ref := c.sandbox.Ref
+	if c.base = c.baseOf(c.sandbox.Sandbox); c.sandbox.staged {
+		edits, _, err = c.staging(ref).edits().Read()
+		return edits, err
+	}
+	filter, err := source.NewFilter(c.sourceOptions(c.sandbox.cfg))
+	if err != nil {
+		return nil, err
+	}
+	keep := func(paths []string) ([]string, error) { return filter.Keep(ctx, paths) }
+	c.target = mirror.Project(c.sandbox.box)
+	edits, c.base, err = c.target.Edits(ctx, mirror.Enquiry{
+		Base: c.base, Keep: keep, Recall: func(digest string) []model.File { return c.filesOf(ref, digest, c.checkout.Root) },
+	})
+	if err != nil || !c.sandbox.IsAgent() {
+		return edits, err
+	}
+	pulled, _, err := c.pulledFromWorktrees(ref).Read()
+	if err != nil {
+		return nil, err
+	}
+	more, err := c.target.WorktreeEdits(ctx, pulled, keep)
+	return append(edits, more...), err
+}
+
 func (c *comparison) choose(edits []mirror.Edit, paths []string) ([]mirror.Edit, error) {
 	if len(paths) == 0 {
 		return edits, nil
 	}
-	chosen := map[string]bool{}
+	chosen := map[[2]string]bool{}
 	for _, name := range paths {
+		// NAME:PATH is a path in one worktree, and NAME: all of it.
+		worktree, inner, _ := strings.Cut(name, ":")
 		name = c.treePath(name)
 		matched := false
 		for _, edit := range edits {
-			if model.Within(edit.Path, name) {
-				chosen[edit.Path], matched = true, true
+			if model.Within(edit.Path, name) || edit.Worktree != "" && edit.Worktree == worktree && model.Within(edit.Path, path.Clean(inner)) {
+				chosen[[2]string{edit.Worktree, edit.Path}], matched = true, true
 			}
 		}
 		if !matched {
@@ -111,7 +136,7 @@ func (c *comparison) choose(edits []mirror.Edit, paths []string) ([]mirror.Edit,
 				c.sandbox.Name, model.Printable(name))
 		}
 	}
-	return slices.DeleteFunc(edits, func(edit mirror.Edit) bool { return !chosen[edit.Path] }), nil
+	return slices.DeleteFunc(edits, func(edit mirror.Edit) bool { return !chosen[[2]string{edit.Worktree, edit.Path}] }), nil
 }
 
 // treePath reads a path as relative to the checkout's root, unless it is absolute
@@ -146,7 +171,7 @@ func (c *comparison) add(edit mirror.Edit) error {
 		change.Kind = model.Added
 	}
 	c.changes = append(c.changes, incoming{
-		Incoming: model.Incoming{Change: change, SetAside: edit.SetAside, Conflict: local != edit.Base},
+		Incoming: model.Incoming{Change: change, SetAside: edit.SetAside, Conflict: local != edit.Base, Worktree: edit.Worktree},
 		edit:     edit, local: local,
 	})
 	return nil
@@ -173,6 +198,9 @@ func (e *Engine) fetch(ctx context.Context, sandbox *attached, files []mirror.Re
 		return nil, nil, err
 	}
 	cleanUp = func() { _ = os.RemoveAll(dir) }
+	if sandbox.staged {
+		return e.staging(sandbox.Ref).files(files), cleanUp, nil
+	}
 	if copies, err = mirror.Project(sandbox.box).Fetch(ctx, files, dir, progress); err != nil {
 		cleanUp()
 		return nil, nil, err

@@ -76,6 +76,9 @@ func (e *Engine) resume(ctx context.Context, own owner, row model.Row) (Resumed,
 		lifetime = max(fresh, min(2*buffer, own.longestLifetime()))
 	}
 	e.step("resuming %s", row.Name)
+	if err := e.agentResumed(row); err != nil {
+		return Resumed{}, err
+	}
 	if err := own.client.Resume(ctx, row.ID, lifetime); err != nil {
 		return Resumed{}, fmt.Errorf("resume %s: %w", row.Name, err)
 	}

@@ -28,7 +28,7 @@ func (e *Engine) Prune() error {
 	err = e.store.PruneTemporaries(manifestsKept)
 	var kept []*model.Sandbox
 	for _, record := range stored.Records {
-		if record.State == model.Terminated && !record.UpdatedAt.IsZero() && time.Since(record.UpdatedAt.Time) > recordsKept {
+		if record.State == model.Terminated && !record.UpdatedAt.IsZero() && time.Since(record.UpdatedAt.Time) > recordsKept && !e.staging(record.Ref).holdsChanges() {
 			err = errors.Join(err, e.erase(record.Ref))
 		} else {
 			kept = append(kept, record)

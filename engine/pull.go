@@ -138,12 +138,14 @@ func (c *comparison) remember(ctx context.Context) error {
 	versions := map[string]model.Version{}
 	maps.Copy(versions, c.base.Received)
 	for _, edit := range c.agreed {
-		if !edit.SetAside {
+		if !edit.SetAside && edit.Worktree == "" {
 			versions[edit.Path] = edit.Version()
 		}
 	}
 	return errors.Join(
 		c.receivedFrom(c.sandbox.Ref).Write(received{Digest: c.base.Digest, Versions: versions}),
 		c.target.Dismiss(ctx, c.agreed),
+		c.rememberWorktrees(c.sandbox.Ref, c.agreed),
+		c.staging(c.sandbox.Ref).dismiss(c.agreed),
 	)
 }

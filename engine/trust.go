@@ -3,7 +3,13 @@ package engine
 import "sandbar/engine/config"
 
 // ReviewTrust says what the project's files would do, and which lack trust.
-func (e *Engine) ReviewTrust() (config.Review, error) { return e.sources().Review() }
+func (e *Engine) ReviewTrust() (config.Review, error) {
+	gated, err := e.agentSources().Gated()
+	if err != nil {
+		return config.Review{}, err
+	}
+	return e.sources().Review(gated...)
+}
 
 // Trust trusts exactly what a review showed. A file that has changed since then
 // is still not trusted.

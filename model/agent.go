@@ -1,6 +1,11 @@
 package model
 
-import "fmt"
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+)
 
 // Agent is what is known of the coding agent that lives in a sandbox.
 type Agent struct {
@@ -15,9 +20,6 @@ type Agent struct {
 	Unpulled *int `json:"unpulled,omitzero"`
 	// Shape is a hash of what cannot change without a new sandbox.
 	Shape string `json:"shape,omitzero"`
-	// Credentials are the files, relative to the sandbox's home, that may hold a
-	// credential. No snapshot may include them.
-	Credentials []string `json:"credentials,omitzero"`
 }
 
 // AtLimit reports that the agent may do no more model work.
@@ -43,4 +45,16 @@ func dollars(usd float64) string {
 		return fmt.Sprintf("$%.4f", usd)
 	}
 	return fmt.Sprintf("$%.2f", usd)
+}
+
+// ParseCostLimit reads an amount of US dollars, or "none", which is 0.
+func ParseCostLimit(text string) (float64, error) {
+	if text = strings.TrimSpace(text); text == "none" {
+		return 0, nil
+	}
+	usd, err := strconv.ParseFloat(strings.TrimPrefix(text, "$"), 64)
+	if err != nil || math.IsNaN(usd) || math.IsInf(usd, 0) || usd <= 0 {
+		return 0, fmt.Errorf("%q is not a cost limit: give a positive amount of US dollars, such as 2.50, or none", text)
+	}
+	return usd, nil
 }

@@ -26,6 +26,8 @@ type Note struct {
 	KeyFingerprint string `json:"keyFingerprint,omitzero"`
 	// Settings are those resolved when the sandbox was made.
 	Settings *Settings `json:"settings,omitzero"`
+	// Agent is set for a sandbox that `sandbar agent` made.
+	Agent *Agent `json:"agent,omitzero"`
 	// StartedFrom is the id of the snapshot that the sandbox was made from.
 	StartedFrom string        `json:"startedFrom,omitzero"`
 	Observed    Observed      `json:"observed,omitzero"`

@@ -90,6 +90,17 @@ type Incoming struct {
 	// Conflict means that the local file has changed too. Pulling then leaves it
 	// alone, and writes the sandbox's version beside it.
 	Conflict bool `json:"conflict"`
+	// Worktree names the Git worktree of an agent's sandbox that holds the change. It
+	// is "" for the project folder.
+	Worktree string `json:"worktree,omitzero"`
+}
+
+// Label is the path, after its worktree's name if it has one. A pull takes it for a path.
+func (i Incoming) Label() string {
+	if i.Worktree == "" {
+		return i.Path
+	}
+	return i.Worktree + ":" + i.Path
 }
 
 // FindFile looks a path up in files, which are sorted.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"embed"
 	"fmt"
+	"io"
 	"io/fs"
 	"math"
 	"path"
@@ -59,17 +60,30 @@ func (s Sandbox) output(ctx context.Context, body string, args ...string) (strin
 	return string(output), err
 }
 
-// Tidy removes files of the home, and closes others to everyone but their owner.
-func (s Sandbox) Tidy(ctx context.Context, remove, private []string) error {
-	if len(remove)+len(private) == 0 {
-		return nil
+// Prepare removes files of the home, and returns those of the insisted ones that are
+// missing or altered.
+func (s Sandbox) Prepare(ctx context.Context, remove []string, insisted []model.File) (altered []string, err error) {
+	var paths []string
+	for _, file := range insisted {
+		paths = append(paths, file.Path)
 	}
-	// An empty line parts the two lists.
-	lists := strings.Join(remove, "\n") + "\n\n" + strings.Join(private, "\n") + "\n"
-	return s.Run(ctx, remote.Script{Timeout: callLimit, Input: strings.NewReader(lists), Text: s.script(`cd "$HOME" && lists=$(cat) || exit
-printf '%s\n' "$lists" | sed '/^$/,$d' | xargs -r -d '\n' rm -f -- || exit
-printf '%s\n' "$lists" | sed '0,/^$/d; /^$/d' | xargs -r -d '\n' chmod -f go= -- || :`)})
+	sums, err := s.Output(ctx, remote.Script{Timeout: callLimit, Input: lines(remove), Text: s.script(
+		`cd "$HOME" && xargs -r -d '\n' rm -f -- || exit; sha256sum -- "$@" 2>/dev/null || :`, paths...)}, maxReply)
+	for _, file := range insisted {
+		if !strings.Contains(string(sums), file.SHA256+"  "+file.Path+"\n") {
+			altered = append(altered, file.Path)
+		}
+	}
+	return altered, err
 }
+
+// Conceal closes files of the home to everyone but their owner, and removes a folder.
+func (s Sandbox) Conceal(ctx context.Context, private []string, folder string) error {
+	return s.Run(ctx, remote.Script{Timeout: callLimit, Input: lines(private), Text: s.script(
+		`cd "$HOME" && rm -rf "$1" || exit; xargs -r -d '\n' chmod -f go= -- || :`, folder)})
+}
+
+func lines(list []string) io.Reader { return strings.NewReader(strings.Join(list, "\n")) }
 
 // Stop ends the agent and all that it started, at once if kill is set.
 func (s Sandbox) Stop(ctx context.Context, kill bool) error {

@@ -22,6 +22,8 @@ type Edit struct {
 	// Base is the version that the sandbox started from.
 	Base     model.Version
 	SetAside bool
+	// Worktree names the linked worktree that holds it, or is "".
+	Worktree string
 	// earlier names the path's set-aside versions, this one included.
 	earlier []string
 }

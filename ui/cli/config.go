@@ -14,7 +14,7 @@ import (
 )
 
 func (a *app) configVerbs() []*cobra.Command {
-	return []*cobra.Command{a.accountCommand(), a.settingsCommand(), a.trustCommand()}
+	return []*cobra.Command{a.accountCommand(), a.settingsCommand(), a.trustCommand(), a.configCommand()}
 }
 
 func (a *app) trustCommand() *cobra.Command {

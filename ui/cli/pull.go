@@ -62,7 +62,7 @@ func (a *app) showIncoming(ctx context.Context, eng *engine.Engine, row model.Ro
 	}
 	var lines []string
 	for _, change := range changes {
-		line := changeLine(change.Change)
+		line := changeLine(model.Change{Kind: change.Kind, Path: change.Label()})
 		if change.SetAside {
 			line += "  (set aside)"
 		}
@@ -108,7 +108,7 @@ func pulledLines(pulled []engine.Pulled) []string {
 		case change.Conflict:
 			lines[i] = "conflict  " + change.Path + ": yours is kept, though the sandbox removed it"
 		default:
-			lines[i] = changeLine(change.Change)
+			lines[i] = changeLine(model.Change{Kind: change.Kind, Path: change.Label()})
 		}
 	}
 	return lines

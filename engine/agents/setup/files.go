@@ -55,7 +55,7 @@ func (setup *Setup) collectFiles(s Sources, folders []string) (err error) {
 	if err != nil {
 		return err
 	}
-	if setup.Merged, err = mergeSnippets(setup.Snippets); err != nil {
+	if err := setup.mergeSnippets(); err != nil {
 		return err
 	}
 	if setup.Merged != nil {

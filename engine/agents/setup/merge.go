@@ -1,9 +1,14 @@
 package setup
 
 import (
+	"bytes"
+	"slices"
+	"strings"
+
 	"github.com/go-json-experiment/json/jsontext"
 
 	"sandbar/engine/config/jsonc"
+	"sandbar/model"
 )
 
 // merged is a value of the merge: an object's members, or any other value as JSON.
@@ -40,7 +45,7 @@ func (m *merged) add(value jsonc.Node) error {
 	return nil
 }
 
-func (m *merged) appendTo(out []byte) []byte {
+func (m *merged) appendTo(out []byte, hide bool) []byte {
 	if m.members == nil {
 		return append(out, m.other...)
 	}
@@ -49,27 +54,44 @@ func (m *merged) appendTo(out []byte) []byte {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		out = m.members[key].appendTo(append(out, quote(key)+":"...))
+		if out = append(out, quote(key)+":"...); hide && isCredential(key, m.members[key].other) {
+			out = append(out, quote(model.Redacted)...)
+		} else {
+			out = m.members[key].appendTo(out, hide)
+		}
 	}
 	return append(out, '}')
 }
 
-// mergeSnippets returns the files' merge as indented JSON, or nil for no files.
-func mergeSnippets(paths []string) ([]byte, error) {
-	if len(paths) == 0 {
-		return nil, nil
+// isCredential takes a long literal text under a telling name for one.
+func isCredential(key string, value jsontext.Value) bool {
+	const shortest = 12
+	key = strings.ToLower(key)
+	named := slices.ContainsFunc([]string{"key", "token", "secret", "password", "authorization"}, func(end string) bool { return strings.HasSuffix(key, end) })
+	return named && value.Kind() == '"' && len(value) >= shortest+2 && !bytes.ContainsAny(value, "{$")
+}
+
+func (m *merged) text(hide bool) []byte {
+	text := jsontext.Value(m.appendTo(nil, hide))
+	_ = text.Indent(jsontext.WithIndent("  ")) // Every part of it is valid.
+	return append(text, '\n')
+}
+
+// mergeSnippets merges the snippets, if there are any, into indented JSON.
+func (setup *Setup) mergeSnippets() error {
+	if len(setup.Snippets) == 0 {
+		return nil
 	}
 	var top merged
-	for _, path := range paths {
+	for _, path := range setup.Snippets {
 		snippet, err := readDocument(path)
 		if err == nil {
 			err = top.add(snippet)
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
 	}
-	text := jsontext.Value(top.appendTo(nil))
-	err := text.Indent(jsontext.WithIndent("  "))
-	return append(text, '\n'), err
+	setup.Merged, setup.Shown = top.text(false), top.text(true)
+	return nil
 }

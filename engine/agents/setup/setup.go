@@ -30,6 +30,8 @@ type Setup struct {
 	// Snippets are the files behind Merged, in order. Without any, Merged is nil.
 	Snippets []string
 	Merged   []byte
+	// Shown is Merged without what looks like a credential.
+	Shown []byte
 	// Files go into the sandbox's home, and are sorted by target.
 	Files   []File
 	Hooks   []agents.Hook

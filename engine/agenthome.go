@@ -1,0 +1,245 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"sandbar/engine/approval"
+	"sandbar/engine/mirror"
+	"sandbar/engine/source"
+	"sandbar/model"
+	"sandbar/records"
+)
+
+// An agent's home is its sandbox. Between two sandboxes, and where a provider cannot
+// pause one, it is parked: an archive on this machine, with what is known of its files.
+const (
+	parkedArchive = "home.tar"
+	parkedFiles   = "synced"
+)
+
+type parkedHome struct {
+	// From is the sandbox that it was.
+	From        model.Ref                  `json:"from"`
+	Project     string                     `json:"project"`
+	At          model.Time                 `json:"at"`
+	Agent       model.Agent                `json:"agent"`
+	Synced      *model.Synced              `json:"synced"`
+	Received    received                   `json:"received"`
+	Worktrees   map[string]mirror.Versions `json:"worktrees"`
+	Provisioned provisioned                `json:"provisioned"`
+}
+
+func (p agentPlace) parked() records.Document[parkedHome] {
+	return records.Document[parkedHome](p.path("parked.json"))
+}
+
+func (p agentPlace) clear() error {
+	return cmp.Or(p.parked().Remove(), os.RemoveAll(p.path(parkedArchive)), os.RemoveAll(p.path(parkedFiles)))
+}
+
+// park ends the agent, saves its home here, and only then destroys the sandbox.
+func (e *Engine) park(ctx context.Context, ref model.Ref, kill bool) error {
+	own, row, err := e.current(ctx, ref)
+	if err == nil && row.State == model.Paused {
+		_, err = e.resume(ctx, own, row)
+	}
+	if err != nil {
+		return err
+	}
+	// The archive holds the changes even if they cannot be listed.
+	if err := e.settleAgent(ctx, ref, kill); err != nil {
+		e.notice("%v", err)
+	}
+	at, err := e.attach(ctx, ref, looking)
+	if err != nil {
+		return err
+	}
+	place := e.agentPlaceOf(at.Row)
+	e.step("saving the home of %s", at.Name)
+	if err := e.saveArchive(ctx, at, place.path(parkedArchive)); err != nil {
+		return fmt.Errorf("the home could not be saved, so the sandbox is left running: %w", err)
+	}
+	parked := parkedHome{From: ref, Project: string(at.Project), At: model.At(time.Now()), Agent: *at.Note.Agent, Synced: at.Snapshot}
+	var errs [3]error
+	parked.Received, _, errs[0] = e.receivedFrom(ref).Read()
+	parked.Worktrees, _, errs[1] = e.pulledFromWorktrees(ref).Read()
+	parked.Provisioned, _, errs[2] = e.provisioned(ref).Read()
+	source.SaveFiles(place.path(parkedFiles), e.baseOf(at.Sandbox).Files)
+	if err := cmp.Or(errors.Join(errs[:]...), place.parked().Write(parked)); err != nil {
+		return err
+	}
+	if _, err = e.destroy(ctx, own, at.Row); err != nil {
+		// The sandbox may be used again, and the archive must not replace its newer files.
+		if _, latest, lookErr := e.current(context.WithoutCancel(ctx), ref); lookErr == nil && latest.State == model.Running {
+			err = errors.Join(err, place.clear())
+		}
+	}
+	return err
+}
+
+func (e *Engine) saveArchive(ctx context.Context, at *attached, path string) error {
+	box, err := agentBox(at)
+	if err != nil {
+		return err
+	}
+	draft, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	if err := errors.Join(box.PackHome(ctx, draft), draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), path)
+}
+
+// unpark makes a parked home that of a new sandbox.
+func (e *Engine) unpark(ctx context.Context, place agentPlace, parked parkedHome, ref model.Ref) (model.Row, error) {
+	at, err := e.attach(ctx, ref, acting)
+	if err != nil {
+		return model.Row{}, err
+	}
+	box, err := agentBox(at)
+	if err != nil {
+		return model.Row{}, err
+	}
+	archive, err := os.Open(place.path(parkedArchive))
+	if err != nil {
+		return model.Row{}, fmt.Errorf("the agent's saved home is missing; start afresh with `sandbar agent volume reset`: %w", err)
+	}
+	defer archive.Close()
+	e.step("restoring the home of %s", at.Name)
+	if err := box.UnpackHome(ctx, archive); err != nil {
+		return model.Row{}, fmt.Errorf("restore the agent's home from %s: %w", archive.Name(), err)
+	}
+	if files := source.LoadFiles(place.path(parkedFiles)); parked.Synced != nil && files != nil {
+		source.SaveFiles(e.filesPath(ref, parked.Synced.Digest), files)
+	}
+	if taken, found, _ := e.receivedFrom(parked.From).Read(); found {
+		// It may have been pulled from since.
+		parked.Received = taken
+	}
+	if err := errors.Join(
+		e.receivedFrom(ref).Write(parked.Received), e.pulledFromWorktrees(ref).Write(parked.Worktrees), e.provisioned(ref).Write(parked.Provisioned),
+	); err != nil {
+		return model.Row{}, err
+	}
+	row, err := e.update(ref, func(record *model.Sandbox) error {
+		record.Snapshot = parked.Synced
+		return nil
+	})
+	if err != nil {
+		return row, err
+	}
+	// From here the sandbox holds the only copy, so no failure may undo it.
+	if err := cmp.Or(place.clear(), os.RemoveAll(string(e.staging(parked.From)))); err != nil {
+		e.notice("%v", err)
+	}
+	return row, nil
+}
+
+// AgentHome is an agent's home for one project and account.
+type AgentHome struct {
+	Project string      `json:"project"`
+	Agent   model.Agent `json:"agent"`
+	// Sandbox holds the home, or did if State is "saved".
+	Sandbox model.Ref  `json:"sandbox"`
+	State   string     `json:"state"`
+	UsedAt  model.Time `json:"usedAt"`
+}
+
+const savedHome = "saved"
+
+// AgentHomes lists the homes of every project, from the records alone.
+func (e *Engine) AgentHomes() ([]AgentHome, error) {
+	listing, err := e.List(Scope{AllProjects: true})
+	homes := []AgentHome{}
+	for _, row := range listing.Rows {
+		if row.Note.Agent != nil {
+			homes = append(homes, AgentHome{string(row.Project), *row.Note.Agent, row.Ref, row.Standing(time.Now()), row.UpdatedAt})
+		}
+	}
+	places, _ := os.ReadDir(e.agentPlaces())
+	for _, place := range places {
+		parked, found, readErr := agentPlace(filepath.Join(e.agentPlaces(), place.Name())).parked().Read()
+		if err = errors.Join(err, readErr); found {
+			homes = append(homes, AgentHome{parked.Project, parked.Agent, parked.From, savedHome, parked.At})
+		}
+	}
+	return homes, err
+}
+
+// ResetAgentHome removes an agent's home in this checkout, and its sandbox with it.
+// It asks before it discards unpulled work.
+func (e *Engine) ResetAgentHome(ctx context.Context, name string) (AgentHome, error) {
+	name, err := e.chosenAgent(name)
+	if err != nil {
+		return AgentHome{}, err
+	}
+	homes, err := e.AgentHomes()
+	homes = slices.DeleteFunc(homes, func(home AgentHome) bool {
+		return home.Project != e.checkout.Root || home.Agent.Name != name || e.caller.Account != "" && home.Sandbox.Account != e.caller.Account
+	})
+	switch {
+	case err != nil:
+		return AgentHome{}, err
+	case len(homes) == 0:
+		return AgentHome{}, fmt.Errorf("%w, and so no home to reset", ErrNoAgent)
+	case homes[0].Sandbox.Account != homes[len(homes)-1].Sandbox.Account:
+		return AgentHome{}, fmt.Errorf("%s has homes on several accounts: choose with --account", name)
+	}
+	return homes[0], e.removeHome(ctx, homes[0])
+}
+
+// PruneAgentHomes removes the stopped homes of projects that are gone, once they have
+// been unused for the launcher's manual-prune-age. It returns those that it removed.
+func (e *Engine) PruneAgentHomes(ctx context.Context) ([]AgentHome, error) {
+	launcher, err := e.launcher()
+	if err != nil {
+		return nil, err
+	}
+	homes, err := e.AgentHomes()
+	pruned := []AgentHome{}
+	for _, home := range homes {
+		if _, absent := os.Stat(home.Project); !errors.Is(absent, os.ErrNotExist) || home.State == string(model.Running) || time.Since(home.UsedAt.Time) < launcher.PruneAge {
+			continue
+		}
+		if failure := e.removeHome(ctx, home); failure != nil {
+			err = errors.Join(err, failure)
+		} else {
+			pruned = append(pruned, home)
+		}
+	}
+	return pruned, err
+}
+
+func (e *Engine) removeHome(ctx context.Context, home AgentHome) error {
+	place := e.agentPlace(home.Project, home.Agent.Name, home.Sandbox.Account)
+	unlock, err := e.lockAgent(ctx, place)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if home.State != savedHome {
+		_, err := e.Destroy(ctx, home.Sandbox)
+		return err
+	}
+	if unpulled := home.Agent.Unpulled; unpulled == nil || *unpulled > 0 {
+		detail := approval.Detail{Label: "Unpulled when it stopped", Value: "unknown"}
+		if unpulled != nil {
+			detail.Value = model.Count(*unpulled, "change")
+		}
+		question := fmt.Sprintf("Remove the saved home of %s for %s, and the work in it?", home.Agent.Name, home.Project)
+		if err := e.approveDiscard(ctx, question, []approval.Detail{detail}); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(place.clear(), os.RemoveAll(string(e.staging(home.Sandbox))))
+}
