@@ -75,8 +75,9 @@ func (e *Engine) attach(ctx context.Context, ref model.Ref, why purpose) (*attac
 		}
 	}
 	return &attached{Row: row, owner: own, cfg: cfg, box: remote.Box{
-		Client: own.client,
-		ID:     ref.ID,
+		Client:  own.client,
+		ID:      ref.ID,
+		Passive: why == looking,
 		Recover: func(ctx context.Context, _ error) error {
 			_, err := e.makeReady(ctx, own, ref, why)
 			return err
@@ -124,6 +125,9 @@ func (e *Engine) awaitRunning(ctx context.Context, own owner, row model.Row, lim
 // notRunningError is nil for a running sandbox.
 func notRunningError(row model.Row) error {
 	switch {
+	case row.Note.Observed.Unclaimed && row.State != model.Terminated:
+		return fmt.Errorf("%w: %s may be left from an interrupted create, or be somebody else's. Check at the provider, "+
+			"then run `sandbar destroy %s`, with --forget if it is not yours", providers.ErrForeign, row.Name, row.ID)
 	case row.Note.Observed.Broken:
 		return fmt.Errorf("%w: %s is broken (%s); destroy it", providers.ErrNotRunning, row.Name, row.Note.Observed.Detail)
 	case row.State == model.Paused:

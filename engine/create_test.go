@@ -271,6 +271,9 @@ func TestPauseResumeAndExtendOnEveryVendor(t *testing.T) {
 			if _, refreshErr := w.Open().Refresh(t.Context(), engine.Scope{}); err != nil || refreshErr != nil || liveRows(t, eng)[0].State != model.Paused {
 				t.Fatalf("paused to %s: %v, %v", paused.State, err, refreshErr)
 			}
+			if left := paused.TimeLeft(time.Now()); (left != "") != (row.Mode == model.Managed) {
+				t.Errorf("a paused sandbox shows %q, and only Gitterm ends one", left)
+			}
 			if resumed, err := w.Open().Resume(t.Context(), row.Ref); err != nil || resumed.State != model.Running || resumed.Gone(time.Now()) || resumed.Overdue(time.Now()) {
 				t.Errorf("resume: %+v, %v", resumed, err)
 			}

@@ -23,12 +23,18 @@ func (e *Engine) look(ctx context.Context, own owner, ref model.Ref) (model.Row,
 		return model.Row{}, fmt.Errorf("%w: account %s does not see %s, but its key is not the one that made it. "+
 			"Use that key, or check at the provider and then run `sandbar destroy --forget %s`", ErrUnconfirmed, own.Name, ref.ID, ref.ID)
 	}
-	if errors.Is(err, providers.ErrNotFound) {
+	if errors.Is(err, providers.ErrNotFound) || errors.Is(err, providers.ErrForeign) && e.wasUnclaimed(ref) {
 		return e.markGone(ref)
 	} else if err != nil {
 		return model.Row{}, err
 	}
 	return e.observe(own.account, ref, info, nil)
+}
+
+// wasUnclaimed reports a sandbox that was listed only because it might be ours.
+func (e *Engine) wasUnclaimed(ref model.Ref) bool {
+	note, _, _ := e.note(ref).Read()
+	return note.Observed.Unclaimed
 }
 
 func (e *Engine) markGone(ref model.Ref) (model.Row, error) {
@@ -99,13 +105,15 @@ func (e *Engine) observe(acct *account, ref model.Ref, info providers.Info, made
 // observed keeps the size and price that a briefer reply leaves out.
 func observed(info providers.Info, before model.Observed) model.Observed {
 	return model.Observed{
-		Agent:     info.Workload == providers.WorkloadAgent,
-		Broken:    info.Broken,
-		Archived:  info.Archived,
-		Detail:    info.Detail,
-		CPUCores:  cmp.Or(info.Resources.CPUCores, before.CPUCores),
-		MemoryMiB: cmp.Or(info.Resources.MemoryMiB, before.MemoryMiB),
-		HourlyUSD: cmp.Or(info.HourlyUSD, before.HourlyUSD),
+		Agent:           info.Workload == providers.WorkloadAgent,
+		Broken:          info.Broken,
+		Archived:        info.Archived,
+		EndsWhilePaused: info.State == model.Paused && !info.ExpiresAt.IsZero(),
+		Unclaimed:       info.Unclaimed,
+		Detail:          info.Detail,
+		CPUCores:        cmp.Or(info.Resources.CPUCores, before.CPUCores),
+		MemoryMiB:       cmp.Or(info.Resources.MemoryMiB, before.MemoryMiB),
+		HourlyUSD:       cmp.Or(info.HourlyUSD, before.HourlyUSD),
 	}
 }
 

@@ -110,9 +110,15 @@ func (e *Engine) approveExposure(ctx context.Context, at *attached, options Prev
 
 // mayExpose reports that reaching a port opens nothing that was not approved.
 func mayExpose(at *attached, port int) bool {
-	recorded := at.Previews.Find(strconv.Itoa(port))
 	_, gated := at.ServiceOn(port)
-	return at.owner.caps.Previews != providers.PreviewsPublic || at.PublicPreviews || recorded != nil && (recorded.Public || gated)
+	return at.owner.caps.Previews != providers.PreviewsPublic || visibilityOf(at, port) == providers.Public ||
+		gated && at.Previews.Find(strconv.Itoa(port)) != nil
+}
+
+// visibilityOf reads what was approved from the record, which Gitterm writes too.
+func visibilityOf(at *attached, port int) providers.Visibility {
+	recorded := at.Previews.Find(strconv.Itoa(port))
+	return providers.Visibility(at.PublicPreviews || recorded != nil && recorded.Public)
 }
 
 func (e *Engine) recordPreview(at *attached, port model.Preview) error {

@@ -62,7 +62,7 @@ func (e *Engine) upstream(ref model.Ref, port int) *preview.Upstream {
 			if service, ok := at.ServiceOn(port); ok {
 				return quiet.reachService(ctx, at.box, ref, service)
 			}
-			return at.box.Port(ctx, port)
+			return at.box.Port(ctx, port, visibilityOf(at, port))
 		})
 		context.AfterFunc(e.open, s.upstreams[key].Close)
 	}

@@ -100,6 +100,9 @@ func (e *Engine) recordListed(ctx context.Context, acct *account, ref model.Ref,
 	switch {
 	case err != nil && (info.State == model.Terminated || recorded):
 		return nil
+	case err == nil && info.Unclaimed && now.State == model.Terminated:
+		// The user has said, by forgetting it, that it is somebody else's.
+		return nil
 	case err == nil && now.State != info.State && (now.State == model.Terminated || !recorded || now.State != before.State):
 		// Lists lag and flap, and the record may have moved on meanwhile.
 		_, err = e.look(ctx, owner{acct, true}, ref)

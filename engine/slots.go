@@ -127,7 +127,7 @@ func (e *Engine) checkSlots(ctx context.Context, acct *account, settings *model.
 	}
 	live, tokens := map[string]bool{}, map[string]bool{}
 	for _, info := range listed {
-		if info.State != model.Terminated {
+		if info.State != model.Terminated && !info.Unclaimed {
 			live[info.ID] = true
 		}
 		if made := intents.thatMade(info); made != nil {

@@ -34,7 +34,7 @@ func (e *Engine) Status() (Status, error) {
 		if row.State == model.Running {
 			status.RunningJobs += row.RunningJobs()
 		}
-		if deadline := row.Deadline(); row.Overdue(now) {
+		if deadline := row.Countdown(); row.Overdue(now) {
 			status.Overdue++
 		} else if !deadline.IsZero() && (status.NextDeadline.IsZero() || deadline.Before(status.NextDeadline.Time)) {
 			status.NextDeadline = model.At(deadline)

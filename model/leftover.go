@@ -14,7 +14,7 @@ const (
 	SweepHealthy Sweep = "healthy"
 	// SweepUnknown was only found at the provider.
 	SweepUnknown Sweep = "unknown"
-	// SweepNever holds work, and goes only when chosen by itself.
+	// SweepNever holds work or may be a stranger's, and goes only when chosen by itself.
 	SweepNever Sweep = "chosen"
 )
 
@@ -47,6 +47,8 @@ func (r Row) Leftover(now time.Time) Leftover {
 		leftover.Reason += ", overdue"
 	}
 	switch {
+	case r.Note.Observed.Unclaimed:
+		leftover.Reason, leftover.Sweep = leftover.Reason+", perhaps from an interrupted create", SweepNever
 	case r.IsAgent():
 		leftover.Reason, leftover.Sweep = "agent, "+leftover.Reason, SweepNever
 	case r.Preserved():

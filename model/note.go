@@ -37,9 +37,13 @@ type Note struct {
 // Observed is what a provider last said of a sandbox that its record has no
 // field for.
 type Observed struct {
-	Agent     bool    `json:"agent,omitzero"`
-	Broken    bool    `json:"broken,omitzero"`
-	Archived  bool    `json:"archived,omitzero"`
+	Agent    bool `json:"agent,omitzero"`
+	Broken   bool `json:"broken,omitzero"`
+	Archived bool `json:"archived,omitzero"`
+	// EndsWhilePaused means that the provider kept a deadline through a pause.
+	EndsWhilePaused bool `json:"endsWhilePaused,omitzero"`
+	// Unclaimed means that the sandbox may be a stranger's.
+	Unclaimed bool    `json:"unclaimed,omitzero"`
 	Detail    string  `json:"detail,omitzero"`
 	CPUCores  float64 `json:"cpuCores,omitzero"`
 	MemoryMiB int     `json:"memoryMib,omitzero"`

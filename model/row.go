@@ -26,6 +26,15 @@ func (r Row) Deadline() time.Time {
 	return r.Note.Deadline.Time
 }
 
+// Countdown is the Deadline, or zero while a pause has stopped the clock: a paused
+// sandbox is stored until it is destroyed, unless its provider says otherwise.
+func (r Row) Countdown() time.Time {
+	if r.State == Paused && r.Mode == Direct && !r.Note.Observed.EndsWhilePaused {
+		return time.Time{}
+	}
+	return r.Deadline()
+}
+
 // Gone reports that the sandbox is known to exist no more. Only then may it
 // leave a list.
 func (r Row) Gone(now time.Time) bool {
@@ -51,6 +60,8 @@ func (r Row) Standing(now time.Time) string {
 		return string(Terminated)
 	case r.State == Deleting:
 		return string(Deleting)
+	case r.Note.Observed.Unclaimed:
+		return "unclaimed"
 	case r.Note.Observed.Broken:
 		return "broken"
 	case r.Note.Observed.Archived:
@@ -89,10 +100,10 @@ func (r Row) Activity() string {
 // TimeLeft words the time to the deadline: "18m left", "overdue", or "" for none.
 func (r Row) TimeLeft(now time.Time) string {
 	switch {
-	case r.Deadline().IsZero() || r.Gone(now):
-		return ""
 	case r.Overdue(now):
 		return "overdue"
+	case r.Countdown().IsZero() || r.Gone(now):
+		return ""
 	}
 	return ShortDuration(r.Deadline().Sub(now)) + " left"
 }

@@ -159,9 +159,9 @@ func (r *resumingWriter) Write(p []byte) (int, error) {
 }
 
 // Port is Provider.Port.
-func (c *Client) Port(ctx context.Context, id string, port int) (endpoint Endpoint, err error) {
+func (c *Client) Port(ctx context.Context, id string, port int, wanted Visibility) (endpoint Endpoint, err error) {
 	err = c.inside.call(ctx, changeLimit, func(ctx context.Context) (err error) {
-		endpoint, err = c.adapter.Port(ctx, id, port)
+		endpoint, err = c.adapter.Port(ctx, id, port, wanted)
 		return err
 	}, passing)
 	return endpoint, err

@@ -44,9 +44,20 @@ type Provider interface {
 	// ReadFile copies a file of at most Capabilities.MaxRead bytes to w. A
 	// missing one is ErrNoFile.
 	ReadFile(ctx context.Context, id, path string, w io.Writer) error
-	// Port says how to reach a port, whether or not anything listens there.
-	Port(ctx context.Context, id string, port int) (Endpoint, error)
+	// Port says how to reach a port, whether or not anything listens there. It
+	// opens the port to everyone only if that is wanted, or was at creation;
+	// Endpoint.Public says how the port stands.
+	Port(ctx context.Context, id string, port int, wanted Visibility) (Endpoint, error)
 }
+
+// Visibility is who has been approved to reach a port.
+type Visibility bool
+
+// The visibilities.
+const (
+	Private Visibility = false
+	Public  Visibility = true
+)
 
 // Spec describes a sandbox to create.
 type Spec struct {
@@ -111,6 +122,10 @@ type Info struct {
 	// Broken marks a sandbox that cannot run but still exists until destroyed.
 	// Its State is Pending.
 	Broken bool
+	// Unclaimed marks a Broken sandbox that bears no owner's mark and began during a
+	// create of this machine whose outcome is unknown. It may be a stranger's, so
+	// only Get, List and Destroy accept it.
+	Unclaimed bool
 	// Archived marks a paused sandbox that the provider stopped at its deadline.
 	Archived  bool
 	CreatedAt time.Time
@@ -137,6 +152,10 @@ type Command struct {
 	// killed and Run fails with ErrTimeout. Zero, allowed only where MaxCall is
 	// zero, means that only the context ends the call.
 	Timeout time.Duration
+	// Passive means that nobody has just asked for this call. An adapter whose
+	// provider wakes a sandbox for any command then looks at it first, however
+	// lately it saw it running.
+	Passive bool
 }
 
 // Endpoint is a way to reach one port of a sandbox over HTTP.

@@ -21,6 +21,8 @@ import (
 type Box struct {
 	Client *providers.Client
 	ID     string
+	// Passive means that no script may wake the sandbox; see Command.Passive.
+	Passive bool
 	// Recover, when set, is told of ErrNotRunning and ErrNotFound. It returns nil
 	// to have the call repeated once, or else the error to report.
 	Recover func(ctx context.Context, cause error) error
@@ -134,9 +136,9 @@ func (b Box) Terminal(ctx context.Context, session providers.Terminal) (code int
 }
 
 // Port says how to reach a port of the sandbox.
-func (b Box) Port(ctx context.Context, port int) (endpoint providers.Endpoint, err error) {
+func (b Box) Port(ctx context.Context, port int, wanted providers.Visibility) (endpoint providers.Endpoint, err error) {
 	err = b.recovering(ctx, func() (err error) {
-		endpoint, err = b.Client.Port(ctx, b.ID, port)
+		endpoint, err = b.Client.Port(ctx, b.ID, port, wanted)
 		return err
 	})
 	return endpoint, err

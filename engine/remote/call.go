@@ -53,6 +53,7 @@ func (b Box) call(ctx context.Context, cmd providers.Command) (code int, err err
 		input = &watchedReader{Reader: cmd.Stdin}
 		cmd.Stdin = input
 	}
+	cmd.Passive = cmd.Passive || b.Passive
 	attempted := false
 	err = b.recovering(ctx, func() error {
 		if attempted && input != nil && input.touched.Load() {
@@ -82,7 +83,7 @@ func (b Box) tidy(ctx context.Context, text string) {
 	const limit = 5 * time.Second
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
 	defer cancel()
-	_, _ = b.Client.Run(ctx, b.ID, providers.Command{Script: text, Stdout: io.Discard, Stderr: io.Discard, Timeout: limit})
+	_, _ = b.Client.Run(ctx, b.ID, providers.Command{Script: text, Stdout: io.Discard, Stderr: io.Discard, Timeout: limit, Passive: true})
 }
 
 type watchedReader struct {

@@ -40,7 +40,8 @@ func (b Box) runSpooled(ctx context.Context, script Script) error {
 	frames := &frameReader{stdout: script.Stdout}
 	for lost := 0; !frames.ended; {
 		cmd := b.poll(dir, frames.received, script.Live)
-		if start != "" {
+		// The sandbox may have been paused since the script began.
+		if cmd.Passive = start == "" || lost > 0; start != "" {
 			cmd.Script, cmd.Env = start+cmd.Script, script.Secrets
 		}
 		err := b.callFramed(ctx, cmd, frames)

@@ -174,7 +174,7 @@ func TestPreviewOfLoopbackServer(t *testing.T) {
 	f.Sh(id, `perl -MIO::Socket::INET -e '$l = IO::Socket::INET->new(LocalAddr => "127.0.0.1:5173", Listen => 4);
 while ($c = $l->accept) { local $/ = "\r\n\r\n"; <$c>; print $c "HTTP/1.0 200 OK\r\n\r\nvite"; close $c }' >/dev/null 2>&1 &`)
 	page := f.AwaitPage(func() providers.Endpoint {
-		endpoint, err := f.Adapter.Port(t.Context(), id, 5173)
+		endpoint, err := f.Adapter.Port(t.Context(), id, 5173, providers.Private)
 		if err != nil || endpoint.Cookie.Name != "_port_auth" || endpoint.BrowserURL != "" {
 			t.Fatalf("endpoint %v, error %v", endpoint, err)
 		}

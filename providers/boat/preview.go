@@ -14,7 +14,7 @@ import (
 )
 
 // Port hosts the port. Boat answers a repeat with the same address and token.
-func (a *adapter) Port(ctx context.Context, id string, port int) (providers.Endpoint, error) {
+func (a *adapter) Port(ctx context.Context, id string, port int, _ providers.Visibility) (providers.Endpoint, error) {
 	// Boat must be told of a server that listens on loopback only, as Vite does.
 	code, err := a.Run(ctx, id, providers.Command{
 		Script: fmt.Sprintf(`grep -qsE ': (0100007F|0{24}01000000):%04X 0+:0000 0A ' /proc/net/tcp /proc/net/tcp6`, port),

@@ -277,7 +277,7 @@ func (a *adapter) setDeadline(ctx context.Context, s sandbox, until time.Time) e
 	return err
 }
 
-func (a *adapter) Port(ctx context.Context, id string, port int) (providers.Endpoint, error) {
+func (a *adapter) Port(ctx context.Context, id string, port int, _ providers.Visibility) (providers.Endpoint, error) {
 	found, err := a.running(ctx, id)
 	if err != nil {
 		return providers.Endpoint{}, err

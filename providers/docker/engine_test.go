@@ -136,7 +136,7 @@ func TestStreams(t *testing.T) {
 	}
 	sh(t, client, id, providers.Command{Script: "test ! -e /complete"})
 
-	endpoint, err := client.Port(t.Context(), id, 3000)
+	endpoint, err := client.Port(t.Context(), id, 3000, providers.Private)
 	must(t, err)
 	if _, err := endpoint.Dial(t.Context()); !errors.Is(err, syscall.ECONNREFUSED) {
 		t.Errorf("with nothing listening, dialling gave %v", err)

@@ -24,7 +24,7 @@ const relayRefused = 7
 // Port implements providers.Provider. Nothing is published: each connection is a
 // script's streams, which works with an engine in a virtual machine too, and
 // reaches servers that listen on localhost only.
-func (p *provider) Port(ctx context.Context, id string, port int) (providers.Endpoint, error) {
+func (p *provider) Port(ctx context.Context, id string, port int, _ providers.Visibility) (providers.Endpoint, error) {
 	if _, err := p.running(ctx, id); err != nil {
 		return providers.Endpoint{}, err
 	}

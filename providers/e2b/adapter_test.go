@@ -77,7 +77,7 @@ func TestAPrivatePreviewMovesNoDeadline(t *testing.T) {
 	id := f.Create(f.Spec())
 	f.Elapse(id, 19*time.Minute)
 	before, _ := f.Adapter.Get(t.Context(), id)
-	_, err := f.NewProcess().Port(t.Context(), id, 3000)
+	_, err := f.NewProcess().Port(t.Context(), id, 3000, providers.Private)
 	f.Want(err, nil)
 	if after, _ := f.Adapter.Get(t.Context(), id); !after.ExpiresAt.Equal(before.ExpiresAt) {
 		t.Errorf("the deadline moved from %s to %s", before.ExpiresAt, after.ExpiresAt)

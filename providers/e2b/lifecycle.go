@@ -235,7 +235,7 @@ func (a *adapter) Usage(ctx context.Context, id string) (usage providers.Usage, 
 	return usage, err
 }
 
-func (a *adapter) Port(ctx context.Context, id string, port int) (providers.Endpoint, error) {
+func (a *adapter) Port(ctx context.Context, id string, port int, _ providers.Visibility) (providers.Endpoint, error) {
 	found, info, err := a.get(ctx, id)
 	if err == nil {
 		err = info.Usable()

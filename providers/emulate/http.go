@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"testing"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -74,15 +75,18 @@ func WriteJSON[T any](w http.ResponseWriter, status int, value T) {
 	_, _ = w.Write(JSON(value))
 }
 
-// maxPage is tiny so that three real sandboxes are enough to test paging.
-const maxPage = 2
+// testPage is tiny so that three real sandboxes are enough to test paging.
+const testPage = 2
 
-// Page cuts one page, perhaps shorter than limit, from a list. The cursor is empty
+// Page cuts one page from a list, in tests a short one. The cursor is empty
 // for the first page, and next is empty on the last.
 func Page[T any](items []T, cursor string, limit int) (page []T, next string) {
 	start, _ := strconv.Atoi(cursor)
 	start = min(max(start, 0), len(items))
-	if end := start + min(max(limit, 1), maxPage); end < len(items) {
+	if testing.Testing() {
+		limit = min(limit, testPage)
+	}
+	if end := start + max(limit, 1); end < len(items) {
 		return items[start:end], strconv.Itoa(end)
 	}
 	return items[start:], ""

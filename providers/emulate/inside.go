@@ -98,7 +98,7 @@ func (b *Box[T]) Usage(ctx context.Context) (providers.Usage, error) {
 // Dial connects to a port inside the sandbox.
 func (b *Box[T]) Dial(ctx context.Context, port int) (net.Conn, error) {
 	endpoint, err := enter(ctx, b, func(ctx context.Context, id string) (providers.Endpoint, error) {
-		return b.fleet.local.Port(ctx, id, port)
+		return b.fleet.local.Port(ctx, id, port, providers.Private)
 	})
 	if err != nil {
 		return nil, err

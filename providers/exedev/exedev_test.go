@@ -139,7 +139,7 @@ func TestCommandReplies(t *testing.T) {
 func TestLimitsAreRefusedBeforeSending(t *testing.T) {
 	f := newFixture(t)
 	for _, port := range []int{80, 2999, 10_000} {
-		if _, err := f.Adapter.Port(t.Context(), ours, port); !errors.Is(err, providers.ErrRefused) || !strings.Contains(err.Error(), "3000 to 9999") {
+		if _, err := f.Adapter.Port(t.Context(), ours, port, providers.Private); !errors.Is(err, providers.ErrRefused) || !strings.Contains(err.Error(), "3000 to 9999") {
 			t.Errorf("port %d gave %v", port, err)
 		}
 	}
@@ -165,7 +165,7 @@ func TestMissingPermissionIsNamed(t *testing.T) {
 	f := newFixture(t, withToken(emulator.DefaultCommandsToken))
 	name := f.Create(f.Spec())
 	_, _, runErr := f.Run(name, "true")
-	_, portErr := f.Adapter.Port(t.Context(), name, 3000)
+	_, portErr := f.Adapter.Port(t.Context(), name, 3000, providers.Private)
 	for command, err := range map[string]error{"ssh": runErr, "ssh-key generate-api-key": portErr, "rm": f.Adapter.Destroy(t.Context(), name)} {
 		if !errors.Is(err, providers.ErrAuth) || !strings.Contains(err.Error(), `"`+command+`"`) {
 			t.Errorf("without %s: %v", command, err)
@@ -189,7 +189,7 @@ func TestPreviewKeysGoWithTheirVM(t *testing.T) {
 	doomed, kept := f.Create(f.Spec()), f.Create(f.Spec())
 	for _, adapter := range []providers.Provider{f.Adapter, f.Adapter, f.NewProcess()} {
 		for _, name := range []string{doomed, kept} {
-			if _, err := adapter.Port(t.Context(), name, 3000); err != nil {
+			if _, err := adapter.Port(t.Context(), name, 3000, providers.Private); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -215,7 +215,7 @@ func TestPreviewKeyIsRenewedAndRequired(t *testing.T) {
 	f.Answer(http.StatusOK, `{"token":"exe1.stale","expires_at":"2020-01-01T00:00:00Z"}`)
 	// Nothing listens, so a request that is let in gets 502.
 	for _, want := range []int{http.StatusUnauthorized, http.StatusBadGateway} {
-		endpoint, err := f.Adapter.Port(t.Context(), name, 3000)
+		endpoint, err := f.Adapter.Port(t.Context(), name, 3000, providers.Private)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -27,7 +27,7 @@ const (
 	renewalMargin  = 10 * time.Minute
 )
 
-func (a *adapter) Port(ctx context.Context, name string, port int) (providers.Endpoint, error) {
+func (a *adapter) Port(ctx context.Context, name string, port int, _ providers.Visibility) (providers.Endpoint, error) {
 	if port < minPort || port > maxPort {
 		return providers.Endpoint{}, providers.Errorf(providers.ErrRefused, "exe.dev previews only ports %d to %d, not %d", minPort, maxPort, port)
 	}

@@ -119,7 +119,7 @@ func environment(variables []model.Variable) []string {
 
 // Port implements providers.Provider. Nothing listens on the host: Dial gets a
 // connection that was made on the sandbox's own loopback.
-func (p *Provider) Port(_ context.Context, id string, port int) (providers.Endpoint, error) {
+func (p *Provider) Port(_ context.Context, id string, port int, _ providers.Visibility) (providers.Endpoint, error) {
 	if f, _, err := p.find(id); err != nil {
 		return providers.Endpoint{}, err
 	} else if !f.supervised() {

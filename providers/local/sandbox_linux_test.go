@@ -217,7 +217,7 @@ func TestSandboxesAndHostShareAPort(t *testing.T) {
 		if _, code := s.try("grep -q . /proc/net/if_inet6"); code != 0 && address == "::1" {
 			address = "0.0.0.0"
 		}
-		endpoint, err := s.Port(t.Context(), s.id, port)
+		endpoint, err := s.Port(t.Context(), s.id, port, providers.Private)
 		must(t, err)
 		if _, err := endpoint.Dial(t.Context()); !errors.Is(err, syscall.ECONNREFUSED) {
 			t.Fatalf("with only the host listening, dialling gave %v", err)

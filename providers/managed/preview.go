@@ -20,13 +20,13 @@ type previewOutput struct {
 	GittermURL string            `json:"gittermUrl"`
 }
 
-func (a *adapter) Port(ctx context.Context, id string, port int) (endpoint providers.Endpoint, err error) {
+func (a *adapter) Port(ctx context.Context, id string, port int, wanted providers.Visibility) (endpoint providers.Endpoint, err error) {
 	found, err := a.running(ctx, id)
 	if err != nil {
 		return endpoint, err
 	}
 	kind := capabilities(a.describe(found).Provider).Previews
-	approved := kind != providers.PreviewsPrivate && found.Metadata[publicLabel] == "true"
+	approved := kind != providers.PreviewsPrivate && (wanted == providers.Public || found.Metadata[publicLabel] == "true")
 	preview, err := mutate[previewOutput](ctx, a.api, "sandbox.preview", previewInput{sandboxRef{id}, port, approved})
 	if err != nil {
 		return endpoint, a.explain(ctx, id, err, err)

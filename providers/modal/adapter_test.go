@@ -141,7 +141,7 @@ func TestOnlyListedPortsArePublic(t *testing.T) {
 	p := open(t, emulate.Start(t, emulator.Emulator))
 	id := create(t, p, true)
 	for port, public := range map[int]bool{5173: true, 5432: false} {
-		endpoint, err := p.Port(t.Context(), id, port)
+		endpoint, err := p.Port(t.Context(), id, port, providers.Private)
 		if err != nil || endpoint.Public != public || (endpoint.Header == nil) != public {
 			t.Errorf("port %d: public %t, %v", port, endpoint.Public, err)
 		}

@@ -15,7 +15,7 @@ import (
 
 // Port gives the public tunnel that was opened with the sandbox, if that port has
 // one, and otherwise private access by a connect token.
-func (a *adapter) Port(ctx context.Context, id string, port int) (endpoint providers.Endpoint, err error) {
+func (a *adapter) Port(ctx context.Context, id string, port int, _ providers.Visibility) (endpoint providers.Endpoint, err error) {
 	h, err := a.find(ctx, id)
 	if err != nil {
 		return endpoint, err

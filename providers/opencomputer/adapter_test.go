@@ -78,7 +78,7 @@ func (w world) call(method, path, body string) string {
 // wantPrivate has a new process open a port on which nothing listens.
 func (w world) wantPrivate(id string) providers.Endpoint {
 	w.t.Helper()
-	endpoint, err := w.process().Port(w.t.Context(), id, 3000)
+	endpoint, err := w.process().Port(w.t.Context(), id, 3000, providers.Private)
 	w.must(err)
 	if with, without := w.status(endpoint), w.status(providers.Endpoint{URL: endpoint.URL}); endpoint.Public || with != 502 || without != 401 {
 		w.t.Errorf("public: %t; status %d with the token and %d without", endpoint.Public, with, without)
@@ -105,7 +105,7 @@ func TestProcessesShareAPreviewTokenThatIsStoredNowhereInTheClear(t *testing.T) 
 	if tags := w.call("GET", "/sandboxes/"+id+"/tags", ""); strings.Contains(tags, first.Header.Get("X-OC-Preview-Token")) {
 		t.Errorf("the tags show the token: %s", tags)
 	}
-	if files, _ := os.ReadDir(w.account.Host.StateDir); len(files) > 0 {
+	if files, _ := filepath.Glob(filepath.Join(w.account.Host.StateDir, "*", "*", "*", "*")); len(files) > 0 {
 		t.Errorf("wrote %v", files)
 	}
 }
@@ -168,39 +168,78 @@ func TestATimeoutSparesOtherJobs(t *testing.T) {
 	}
 }
 
-func TestALostCreateTakesItsOwnSandboxAndNoOther(t *testing.T) {
-	for name, vendor := range map[string]emulate.Emulator{"hosted": emulator.Emulator, "documented": emulator.Documented} {
-		t.Run(name, func(t *testing.T) {
-			w := start(t, vendor)
-			w.call("POST", "/sandboxes", "{}")
-			w.Inject(nil, 1, emulate.LoseReply)
-			id := w.create(spec())
-			ids := w.IDs()
-			if len(ids) != 2 || ids[1] != id {
-				t.Fatalf("took %s of %v", id, ids)
+func TestALostCreateIsTakenWhereMetadataProvesIt(t *testing.T) {
+	w := start(t, emulator.Documented)
+	w.call("POST", "/sandboxes", "{}")
+	w.Inject(nil, 1, emulate.LoseReply)
+	id := w.create(spec())
+	if listed, err := w.process().List(t.Context()); err != nil || len(listed) != 1 || id != w.IDs()[1] {
+		t.Fatalf("took %s of %v, and listed %+v, %v", id, w.IDs(), listed, err)
+	}
+	w.wantPrivate(id)
+}
+
+func TestACreateThatEndedBeforeTaggingIsFinishedByTheNextProcess(t *testing.T) {
+	w := start(t, emulator.Emulator)
+	w.Inject(emulate.Path("/tags"), 1, emulate.Status(http.StatusBadRequest))
+	made := spec()
+	if _, err := w.process().Create(t.Context(), made); err == nil {
+		t.Fatal("the sandbox was tagged")
+	}
+	listed, err := w.process().List(t.Context())
+	if err != nil || len(listed) != 1 || !listed[0].MadeWith(made.Token) {
+		t.Fatalf("listed %+v, %v", listed, err)
+	}
+	w.wantPrivate(listed[0].ID)
+}
+
+func TestALostCreateTouchesNoSandboxThatItOnlySuspects(t *testing.T) {
+	w := start(t, emulator.Emulator)
+	w.call("POST", "/sandboxes", "{}")
+	w.Inject(nil, 1, emulate.LoseReply)
+	w.Record()
+	if _, err := w.process().Create(t.Context(), spec()); !errors.Is(err, providers.ErrUnavailable) {
+		t.Fatalf("create: %v", err)
+	}
+	client, ctx := w.process(), t.Context()
+	listed, err := client.List(ctx)
+	if err != nil || len(listed) != 2 {
+		t.Fatalf("listed %+v, %v", listed, err)
+	}
+	for _, info := range listed {
+		_, runErr := w.run(info.ID, "true", time.Minute)
+		_, portErr := client.Port(ctx, info.ID, 3000, providers.Private)
+		for _, err := range []error{runErr, portErr, client.WriteFile(ctx, info.ID, "/tmp/a", nil), client.Pause(ctx, info.ID), client.Resume(ctx, info.ID, lifetime)} {
+			if !info.Unclaimed || !errors.Is(err, providers.ErrForeign) {
+				t.Errorf("using %+v gave %v", info, err)
 			}
-			if tags := w.call("GET", "/sandboxes/"+ids[0]+"/tags", ""); tags != `{"tags":{}}` {
-				t.Errorf("a stranger's sandbox got %s", tags)
-			}
-			w.wantPrivate(id)
-		})
+		}
+	}
+	for _, exchange := range w.Recorded()[1:] {
+		if exchange.Method != http.MethodGet {
+			t.Errorf("sent %s %s", exchange.Method, exchange.URL)
+		}
 	}
 }
 
-func TestAStrangersSandboxIsAskedOnlyOnce(t *testing.T) {
+func TestAPassiveCommandWaitsOutAPauseAndLeavesIt(t *testing.T) {
 	w := start(t, emulator.Emulator)
-	w.call("POST", "/sandboxes", "{}")
-	adapter, err := opencomputer.Definition.Open(w.account)
+	id := w.create(spec())
+	follower, err := opencomputer.Definition.Open(w.account)
 	w.must(err)
-	w.Inject(nil, 1, emulate.Drop)
-	if _, err := adapter.Create(t.Context(), spec()); !errors.Is(err, providers.ErrUnavailable) {
-		t.Fatalf("create: %v", err)
+	poll := func() error {
+		_, err := follower.Run(t.Context(), id, providers.Command{Script: "true", Stdout: io.Discard, Stderr: io.Discard, Timeout: time.Minute, Passive: true})
+		return err
 	}
-	for range 2 {
-		if listed, err := adapter.List(t.Context()); len(listed) > 0 || err != nil {
-			t.Errorf("listed %+v, %v", listed, err)
-		}
-		w.Inject(emulate.Path("/exec"), emulate.Always, emulate.Drop)
+	w.must(poll())
+	during := make(chan error, 1)
+	w.Inject(emulate.Path("/hibernate"), 1, func(rw http.ResponseWriter, r *http.Request, vendor http.Handler) {
+		during <- poll()
+		vendor.ServeHTTP(rw, r)
+	})
+	w.must(w.process().Pause(t.Context(), id))
+	if during, after := <-during, poll(); !errors.Is(during, providers.ErrBusy) || !errors.Is(after, providers.ErrNotRunning) {
+		t.Errorf("during the pause: %v; after it: %v", during, after)
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"math"
 	"net/http"
 	"net/url"
@@ -16,14 +15,7 @@ import (
 	"sandbar/providers/wire"
 )
 
-const (
-	// tokenVariable marks a sandbox from its first moment, which tags cannot.
-	tokenVariable = "SANDBAR_CREATE_TOKEN"
-	tagLimit      = 20 * time.Second
-	clockSkew     = 30 * time.Second
-	// createLimit is how long the service may work on a create after losing its client.
-	createLimit = 2 * time.Minute
-)
+const tagLimit = 20 * time.Second
 
 type size struct {
 	CPUCount int `json:"cpuCount,omitzero"`
@@ -52,7 +44,6 @@ type createRequest struct {
 	TemplateID  string             `json:"templateID,omitzero"`
 	Snapshot    string             `json:"snapshot,omitzero"`
 	DiskMB      int                `json:"diskMB,omitzero"`
-	Envs        map[string]string  `json:"envs"`
 	Metadata    providers.LabelSet `json:"metadata"`
 	PreviewAuth previewAuth        `json:"previewAuth,omitzero"`
 }
@@ -66,21 +57,16 @@ func idleFor(lifetime time.Duration) idleTimeout {
 	return idleTimeout{int(math.Ceil(max(lifetime, time.Minute).Seconds()))}
 }
 
-// claim is a create, from before its request until its sandbox has been tagged.
-type claim struct {
-	tags   providers.LabelSet
-	public bool
-	sent   time.Time
-	// denied holds the sandboxes that said no. Asking again would keep them awake.
-	denied *providers.Memo[struct{}]
-}
-
 func (a *adapter) Create(ctx context.Context, spec providers.Spec) (providers.Info, error) {
 	route, body, err := a.createRequest(spec)
 	if err != nil {
 		return providers.Info{}, err
 	}
-	made := claim{tags: spec.LabelSet(a.account, 0), public: spec.PublicPreviews, sent: time.Now(), denied: new(providers.Memo[struct{}])}
+	made, release, err := a.stake(spec)
+	if err != nil {
+		return providers.Info{}, err
+	}
+	defer release()
 	created, err := wire.Send[struct {
 		sandbox
 		issuedToken
@@ -89,22 +75,22 @@ func (a *adapter) Create(ctx context.Context, spec providers.Spec) (providers.In
 		err = malformed("sandbox")
 	}
 	if err != nil {
-		if providers.OutcomeUnknown(err) {
-			a.mu.Lock()
-			defer a.mu.Unlock()
-			a.claims = append(a.claims, made)
+		if !providers.OutcomeUnknown(err) {
+			made.drop()
 		}
 		return providers.Info{}, err
 	}
-	created.StartedAt, created.size = model.At(made.sent), cmp.Or(created.size, body.size)
+	// Without the id, the claim still has the sandbox shown as unclaimed.
+	made.SandboxID = created.ID
+	_ = made.save()
+	created.StartedAt, created.size = model.At(made.Sent), cmp.Or(created.size, body.size)
 	err = a.take(ctx, created.ID, made, created.Token)
-	info, _ := a.describe(created.sandbox, made.tags)
+	info, _ := a.describe(created.sandbox, made.Tags)
 	return info, err
 }
 
 func (a *adapter) createRequest(spec providers.Spec) (route string, body createRequest, err error) {
 	body.idleTimeout, body.Metadata = idleFor(spec.Lifetime), spec.LabelSet(a.account, 0)
-	body.Envs = map[string]string{tokenVariable: spec.Token}
 	if !spec.PublicPreviews {
 		body.PreviewAuth = previewAuth{"bearer", "auto"}
 	}
@@ -128,62 +114,41 @@ func (a *adapter) createRequest(spec providers.Spec) (route string, body createR
 func (a *adapter) take(ctx context.Context, id string, made claim, token model.Secret) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tagLimit)
 	defer cancel()
-	a.tags.Put(id, made.tags)
+	a.tags.Put(id, made.Tags)
 	var err error
-	if made.public {
-		err = a.putTag(ctx, id, made.tags, previewTag, publicPreviews)
+	if made.Public {
+		err = a.putTag(ctx, id, made.Tags, previewTag, publicPreviews)
 	} else {
-		_, err = a.keepToken(ctx, id, made.tags, token)
+		_, err = a.keepToken(ctx, id, made.Tags, token)
 	}
 	if err != nil {
 		return fmt.Errorf("mark the new sandbox as the account's: %w", err)
 	}
+	made.drop()
 	return nil
 }
 
-// settleClaims takes an untagged sandbox if it came from a create of this process
-// whose reply was lost, and then returns its tags.
-func (a *adapter) settleClaims(ctx context.Context, row sandbox) (providers.LabelSet, error) {
-	a.mu.Lock()
-	claims := slices.Clone(a.claims)
-	a.mu.Unlock()
+// settle finishes the interrupted creates whose sandboxes are among the rows, and
+// returns the claims that stay open.
+func (a *adapter) settle(ctx context.Context, claims claimList, rows []sandbox) (open claimList, err error) {
 	for _, made := range claims {
-		ours, err := a.cameFrom(ctx, row, made)
-		if err != nil {
-			return nil, err
+		switch i := slices.IndexFunc(rows, made.proves); {
+		case made.underway:
+			open = append(open, made)
+		case i >= 0 && len(rows[i].Tags) > 0:
+			made.drop()
+		case i >= 0:
+			if err := a.take(ctx, rows[i].ID, made, ""); err != nil {
+				// The next list must try again: its ports may be open.
+				a.tags.Forget(rows[i].ID)
+				return nil, err
+			}
+			rows[i].Tags = made.Tags
+		case time.Since(made.Sent) > claimKept && !slices.ContainsFunc(rows, made.suspects):
+			made.drop()
+		default:
+			open = append(open, made)
 		}
-		if !ours {
-			continue
-		}
-		if err := a.take(ctx, row.ID, made, ""); err != nil {
-			// The next list must try again: its ports may be open.
-			a.tags.Forget(row.ID)
-			return nil, err
-		}
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		a.claims = slices.DeleteFunc(a.claims, func(c claim) bool { return c.denied == made.denied })
-		return made.tags, nil
 	}
-	return nil, nil
-}
-
-// cameFrom has to ask the sandbox where the service shows no metadata. It asks once,
-// only one that is awake and began with the request, and learns nothing but yes or no.
-func (a *adapter) cameFrom(ctx context.Context, row sandbox, made claim) (bool, error) {
-	token := made.tags[providers.TokenLabel]
-	if row.Metadata != nil {
-		return row.Metadata[providers.TokenLabel] == token, nil
-	}
-	inTime := row.StartedAt.After(made.sent.Add(-clockSkew)) && row.StartedAt.Before(made.sent.Add(createLimit))
-	if _, denied := made.denied.Get(row.ID); denied || !inTime || row.Status != "running" {
-		return false, nil
-	}
-	code, err := a.execute(ctx, row.ID, providers.Command{
-		Script: `test "$` + tokenVariable + `" = ` + model.Quote(token), Stdout: io.Discard, Stderr: io.Discard, Timeout: 10 * time.Second,
-	})
-	if err == nil && code != 0 {
-		made.denied.Put(row.ID, struct{}{})
-	}
-	return err == nil && code == 0, err
+	return open, nil
 }

@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -97,11 +96,9 @@ type adapter struct {
 	tags providers.Memo[providers.LabelSet]
 	// awake is when a sandbox of the account was last known to be running.
 	awake providers.Memo[time.Time]
-	// pausedDir has an empty file for each sandbox that was paused from this machine.
-	pausedDir string
-
-	mu     sync.Mutex
-	claims []claim
+	// claimsDir has a file for each unfinished create, and pausingDir a lock for each
+	// sandbox that this machine has paused.
+	claimsDir, pausingDir string
 }
 
 var (
@@ -111,7 +108,7 @@ var (
 )
 
 func open(account providers.Account) (providers.Provider, error) {
-	a := &adapter{account: account.Name, key: account.Key, pausedDir: filepath.Join(account.Host.StateDir, "opencomputer", "paused-v1")}
+	a := &adapter{account: account.Name, key: account.Key}
 	if err := providers.Decode(account, &a.options); err != nil {
 		return nil, err
 	}
@@ -126,6 +123,10 @@ func open(account providers.Account) (providers.Provider, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s or api_url in ~/.oc/config.json: %w", serverVariable, err)
 	}
+	state := filepath.Join(account.Host.StateDir, "opencomputer")
+	// Not by key: a create must still be found once the key has been replaced.
+	a.claimsDir = filepath.Join(state, "creating-v1", model.HashText(base.Host + " " + account.Name)[:16])
+	a.pausingDir = filepath.Join(state, "pausing-v1")
 	base.Path = strings.TrimSuffix(base.Path, "/api") + "/api"
 	a.api = wire.API{
 		Base:     base,

@@ -27,7 +27,11 @@ type execResult struct {
 }
 
 func (a *adapter) Run(ctx context.Context, id string, cmd providers.Command) (int, error) {
-	if err := a.checkAwake(ctx, id); err != nil {
+	check := a.checkAwake
+	if cmd.Passive {
+		check = a.checkRunning
+	}
+	if err := check(ctx, id); err != nil {
 		return 0, err
 	}
 	code, err := a.execute(ctx, id, cmd)
@@ -44,11 +48,8 @@ func (a *adapter) execute(ctx context.Context, id string, cmd providers.Command)
 	request := execRequest{
 		Cmd:     "sh",
 		Args:    []string{"-c", cmd.Line()},
-		Envs:    map[string]string{},
+		Envs:    wire.Reveal(cmd.Env),
 		Timeout: int(math.Ceil((cmd.Timeout + killGrace).Seconds())),
-	}
-	for _, variable := range cmd.Env {
-		request.Envs[variable.Name] = variable.Value.Reveal()
 	}
 	started := time.Now()
 	result, err := wire.Send[execResult](ctx, a.api.Hiding(cmd.Env), at(http.MethodPost, id, "/exec/run"), request)

@@ -1,6 +1,7 @@
 package opencomputer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -78,10 +79,29 @@ func (a *adapter) Get(ctx context.Context, id string) (providers.Info, error) {
 		tags = row.Metadata
 	}
 	info, owned := a.describe(row, tags)
-	if !owned {
+	if owned {
+		return info, nil
+	}
+	claims, err := a.claims()
+	if row.Tags = tags; claims.suspect(row) {
+		return unclaimed(info), nil
+	}
+	return providers.Info{}, cmp.Or(err, providers.ErrForeign)
+}
+
+func unclaimed(info providers.Info) providers.Info {
+	info.State, info.Broken, info.Unclaimed = model.Pending, true, true
+	info.Detail = "it has no tags, and began during a create that was interrupted"
+	return info
+}
+
+// own is Get for a call that acts on the sandbox.
+func (a *adapter) own(ctx context.Context, id string) (providers.Info, error) {
+	info, err := a.Get(ctx, id)
+	if info.Unclaimed {
 		return providers.Info{}, providers.ErrForeign
 	}
-	return info, nil
+	return info, err
 }
 
 func (a *adapter) tagsOf(ctx context.Context, id string) (providers.LabelSet, error) {
@@ -125,11 +145,18 @@ func (a *adapter) List(ctx context.Context) ([]providers.Info, error) {
 		return nil, err
 	}
 	rows = slices.DeleteFunc(rows, sandbox.gone)
+	// Between the rows and their tags, so that a create which ends meanwhile shows in one.
+	claims, err := a.claims()
+	if err != nil {
+		return nil, err
+	}
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(lookupsAtOnce)
 	for i := range rows {
 		group.Go(func() (err error) {
-			rows[i].Tags, err = a.ownership(groupCtx, rows[i])
+			if rows[i].Tags == nil {
+				rows[i].Tags, err = a.tagsOf(groupCtx, rows[i].ID)
+			}
 			if errors.Is(err, errMissing) || errors.Is(err, providers.ErrNotFound) {
 				return nil
 			}
@@ -139,27 +166,22 @@ func (a *adapter) List(ctx context.Context) ([]providers.Info, error) {
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
+	if claims, err = a.settle(ctx, claims, rows); err != nil {
+		return nil, err
+	}
 	var listed []providers.Info
 	for _, row := range rows {
-		if info, owned := a.describe(row, row.Tags); owned {
+		labels := row.Tags
+		if len(labels) == 0 {
+			labels = row.Metadata
+		}
+		if info, owned := a.describe(row, labels); owned {
 			listed = append(listed, info)
+		} else if claims.suspect(row) && !claims.awaited(row) {
+			listed = append(listed, unclaimed(info))
 		}
 	}
 	return listed, nil
-}
-
-// ownership returns the labels of a listed sandbox, from wherever it has them.
-func (a *adapter) ownership(ctx context.Context, row sandbox) (tags providers.LabelSet, err error) {
-	if tags = row.Tags; tags == nil {
-		tags, err = a.tagsOf(ctx, row.ID)
-	}
-	if err == nil && len(tags) == 0 {
-		tags, err = a.settleClaims(ctx, row)
-	}
-	if err == nil && len(tags) == 0 {
-		tags = row.Metadata
-	}
-	return tags, err
 }
 
 func (a *adapter) Destroy(ctx context.Context, id string) error {
@@ -169,7 +191,7 @@ func (a *adapter) Destroy(ctx context.Context, id string) error {
 		}
 	}
 	a.awake.Forget(id)
-	_ = os.Remove(a.pausedFile(id))
+	_ = os.Remove(a.pausing(id).Path())
 	_, err := wire.Fetch[wire.None](ctx, a.api, at(http.MethodDelete, id, ""))
 	if errors.Is(err, errMissing) {
 		return providers.ErrNotFound

@@ -28,7 +28,7 @@ type issuedToken struct {
 	Token model.Secret `json:"previewAuthToken"`
 }
 
-func (a *adapter) Port(ctx context.Context, id string, port int) (endpoint providers.Endpoint, err error) {
+func (a *adapter) Port(ctx context.Context, id string, port int, _ providers.Visibility) (endpoint providers.Endpoint, err error) {
 	if err := a.checkRunning(ctx, id); err != nil {
 		return endpoint, err
 	}

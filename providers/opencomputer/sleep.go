@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/gofrs/flock"
+
 	"sandbar/model"
 	"sandbar/providers"
 	"sandbar/providers/wire"
@@ -20,16 +22,17 @@ const awakeFor = 30 * time.Second
 // sawAwake uses the wall clock, which goes on while this machine sleeps.
 func (a *adapter) sawAwake(id string) { a.awake.Put(id, time.Now().Round(0)) }
 
-// pausedFile tells this machine's other processes to look before they next use the
-// sandbox. Without it, one that follows a job would undo a pause at once.
-func (a *adapter) pausedFile(id string) string {
-	return filepath.Join(a.pausedDir, model.HashText(id))
+// pausing is held while a sandbox is put to sleep. The service calls it running
+// until that is done, and a command sent then would wake it straight after. The
+// file stays until the resume, and has this machine's processes look before any use.
+func (a *adapter) pausing(id string, options ...flock.Option) *flock.Flock {
+	return flock.New(filepath.Join(a.pausingDir, model.HashText(id)), options...)
 }
 
 // checkAwake comes before every call that would wake a hibernated sandbox.
 func (a *adapter) checkAwake(ctx context.Context, id string) error {
 	if seen, ok := a.awake.Get(id); ok && time.Since(seen) < awakeFor {
-		if _, err := os.Stat(a.pausedFile(id)); err != nil {
+		if _, err := os.Stat(a.pausing(id).Path()); err != nil {
 			return nil
 		}
 	}
@@ -37,7 +40,12 @@ func (a *adapter) checkAwake(ctx context.Context, id string) error {
 }
 
 func (a *adapter) checkRunning(ctx context.Context, id string) error {
-	info, err := a.Get(ctx, id)
+	lock := a.pausing(id, flock.SetFlag(os.O_RDONLY))
+	free, err := lock.TryRLock()
+	if _ = lock.Close(); err == nil && !free {
+		return providers.Errorf(providers.ErrBusy, "the sandbox is being paused")
+	}
+	info, err := a.own(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -45,10 +53,15 @@ func (a *adapter) checkRunning(ctx context.Context, id string) error {
 }
 
 func (a *adapter) Pause(ctx context.Context, id string) error {
-	if info, err := a.Get(ctx, id); err != nil || info.State == model.Paused {
+	lock := a.pausing(id)
+	if err := os.MkdirAll(a.pausingDir, 0o700); err != nil {
 		return err
 	}
-	if err := errors.Join(os.MkdirAll(a.pausedDir, 0o700), os.WriteFile(a.pausedFile(id), nil, 0o600)); err != nil {
+	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+		return err
+	}
+	defer lock.Close()
+	if info, err := a.own(ctx, id); err != nil || info.State == model.Paused {
 		return err
 	}
 	_, err := wire.Fetch[wire.None](ctx, a.api, at(http.MethodPost, id, "/hibernate"))
@@ -56,12 +69,12 @@ func (a *adapter) Pause(ctx context.Context, id string) error {
 }
 
 func (a *adapter) Resume(ctx context.Context, id string, lifetime time.Duration) error {
-	info, err := a.Get(ctx, id)
+	info, err := a.own(ctx, id)
 	if err == nil && info.State != model.Running {
 		_, err = wire.Send[wire.None](ctx, a.api, at(http.MethodPost, id, "/wake"), idleFor(lifetime))
 	}
 	if err == nil {
-		_ = os.Remove(a.pausedFile(id))
+		_ = os.Remove(a.pausing(id).Path())
 	}
 	return err
 }

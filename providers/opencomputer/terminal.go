@@ -40,14 +40,17 @@ func (a *adapter) Terminal(ctx context.Context, id string, session providers.Ter
 	if err != nil {
 		ctx, cancel := tidyCtx()
 		defer cancel()
-		_, _ = a.Run(ctx, id, providers.Command{Script: "rm -f " + launcher, Stdout: io.Discard, Stderr: io.Discard, Timeout: hangUpLimit})
+		_, _ = a.Run(ctx, id, providers.Command{Script: "rm -f " + launcher, Stdout: io.Discard, Stderr: io.Discard, Timeout: hangUpLimit, Passive: true})
 		return 0, err
 	}
 	route := "/pty/" + url.PathEscape(opened.SessionID)
 	defer func() {
 		ctx, cancel := tidyCtx()
 		defer cancel()
-		_, _ = wire.Fetch[wire.None](ctx, a.api, at(http.MethodDelete, id, route))
+		// A pause may be what ended the session, and this call might undo it.
+		if a.checkRunning(ctx, id) == nil {
+			_, _ = wire.Fetch[wire.None](ctx, a.api, at(http.MethodDelete, id, route))
+		}
 	}()
 	return 0, a.attach(ctx, id, route, session)
 }
@@ -64,42 +67,26 @@ func (a *adapter) writeLauncher(ctx context.Context, id string, session provider
 	return path, providers.RunChecked(ctx, a, id, "prepare a terminal", providers.Command{
 		Script: `umask 077 && printf %s "$SANDBAR_LAUNCHER" >` + path + " && chmod 700 " + path,
 		Env:    []model.Variable{{Name: "SANDBAR_LAUNCHER", Value: model.Secret(text)}},
-		Stdout: io.Discard, Timeout: 30 * time.Second,
+		Stdout: io.Discard, Timeout: 30 * time.Second, Passive: true,
 	})
 }
 
 func (a *adapter) attach(ctx context.Context, id, route string, session providers.Terminal) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	address := a.api.Base.String() + at("", id, route).Path
-	socket, resp, err := websocket.Dial(ctx, address, &websocket.DialOptions{HTTPClient: wire.HTTP, HTTPHeader: a.api.Header}) //nolint:bodyclose // Dial owns the body.
+	socket, err := a.api.Socket(ctx, at("", id, route).Path, nil)
 	if err != nil {
-		if resp != nil && resp.StatusCode != http.StatusSwitchingProtocols {
-			return a.api.Failure(resp)
-		}
-		return a.api.Broken(ctx, err)
+		return err
 	}
 	defer func() { _ = socket.CloseNow() }()
 	stream := websocket.NetConn(ctx, socket, websocket.MessageBinary)
-	go func() { _, _ = io.Copy(stream, session.Input) }()
-	go a.followSize(ctx, id, route, session.Resize)
+	send := func(keys []byte) error { return socket.Write(ctx, websocket.MessageBinary, keys) }
+	session.Forward(ctx, send, func(size providers.TerminalSize) error {
+		_, err := wire.Send[wire.None](ctx, a.api, at(http.MethodPost, id, route+"/resize"), terminalSize(size))
+		return err
+	})
 	if _, err := io.Copy(session.Output, stream); err != nil {
 		return a.api.Broken(ctx, err)
 	}
 	return nil
-}
-
-func (a *adapter) followSize(ctx context.Context, id, route string, sizes <-chan providers.TerminalSize) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case size, ok := <-sizes:
-			if !ok {
-				return
-			}
-			// A lost resize is mended by the next, and must not end the session.
-			_, _ = wire.Send[wire.None](ctx, a.api, at(http.MethodPost, id, route+"/resize"), terminalSize(size))
-		}
-	}
 }

@@ -214,6 +214,12 @@ func (s *suite) lostCreate(t *testing.T) {
 	}))()
 	info, err := s.client.Create(t.Context(), s.spec())
 	made := s.Server.IDs()[len(before):]
+	if s.MarksAfterCreate {
+		listed, _ := s.newClient(t).List(t.Context())
+		if i := slices.IndexFunc(listed, func(info providers.Info) bool { return info.Unclaimed }); i >= 0 {
+			info = listed[i]
+		}
+	}
 	if !lost.Load() || !slices.Equal(made, []string{info.ID}) {
 		t.Fatalf("create returned %q and %v, and made %q (reply lost: %t)", info.ID, err, made, lost.Load())
 	}

@@ -103,7 +103,7 @@ func (s *suite) listAndDestroy(t *testing.T, shared *sandbox) {
 	for name, use := range agent.uses(t, s.client) {
 		wantKind(t, name+" after destroy", use(), providers.ErrNotFound)
 	}
-	_, err := other.client.Port(t.Context(), agent.id, previewPort)
+	_, err := other.client.Port(t.Context(), agent.id, previewPort, providers.Private)
 	wantKind(t, "port after destroy", err, providers.ErrNotFound)
 	eventually(t, "the list drops it", func() bool {
 		_, found := s.listed(t, s.client, agent.id)
@@ -123,7 +123,7 @@ func (s *suite) foreign(t *testing.T, b *sandbox) {
 	}
 	calls := b.uses(t, stranger)
 	calls["get"] = func() error { return second(stranger.Get(ctx, b.id)) }
-	calls["port"] = func() error { return second(stranger.Port(ctx, b.id, previewPort)) }
+	calls["port"] = func() error { return second(stranger.Port(ctx, b.id, previewPort, providers.Private)) }
 	calls["destroy"] = func() error { return stranger.Destroy(ctx, b.id) }
 	calls["pause"] = func() error { return stranger.Pause(ctx, b.id) }
 	calls["resume"] = func() error { return stranger.Resume(ctx, b.id, lifetime) }
@@ -201,7 +201,7 @@ func (s *suite) pause(t *testing.T, b *sandbox) {
 	for name, use := range b.uses(t, s.client) {
 		wantKind(t, name+" while paused", use(), providers.ErrNotRunning)
 	}
-	wantKind(t, "port while paused", second(s.newClient(t).Port(t.Context(), b.id, previewPort)), providers.ErrNotRunning)
+	wantKind(t, "port while paused", second(s.newClient(t).Port(t.Context(), b.id, previewPort, providers.Private)), providers.ErrNotRunning)
 	_, _ = s.client.Usage(t.Context(), b.id)
 	b.awaitListed(t, model.Paused)
 	if state := b.look(t).State; state != model.Paused {

@@ -38,7 +38,7 @@ func (b *sandbox) checkPort(t *testing.T) {
 		testenv.Missing(t, "perl in the sandbox")
 	}
 	// A new process asks, before anything listens.
-	endpoint, err := b.newClient(t).Port(t.Context(), b.id, previewPort)
+	endpoint, err := b.newClient(t).Port(t.Context(), b.id, previewPort, providers.Visibility(b.made.PublicPreviews))
 	must(t, "port", err)
 	if endpoint.Public != b.made.PublicPreviews {
 		t.Errorf("Public is %t, want %t", endpoint.Public, b.made.PublicPreviews)

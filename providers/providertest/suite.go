@@ -23,6 +23,9 @@ type Target struct {
 	Server *emulate.Server
 	// WarmRunRequests is what a Run may cost when the protocol needs more than one.
 	WarmRunRequests int
+	// MarksAfterCreate is for a provider whose create cannot carry a token, so that
+	// a lost one leaves an Unclaimed sandbox.
+	MarksAfterCreate bool
 	// NoWebSockets is for a provider whose previews do not carry them.
 	NoWebSockets bool
 }

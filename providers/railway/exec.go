@@ -156,7 +156,7 @@ func (a *adapter) ReadFile(ctx context.Context, id, path string, w io.Writer) er
 
 // Port returns both headers, and a proxy must set both on every request: the
 // token without the port reaches the command server itself.
-func (a *adapter) Port(ctx context.Context, id string, port int) (endpoint providers.Endpoint, err error) {
+func (a *adapter) Port(ctx context.Context, id string, port int, _ providers.Visibility) (endpoint providers.Endpoint, err error) {
 	if port == serverPort || port < 1 || port > 65535 {
 		return endpoint, providers.Errorf(providers.ErrRefused, "Railway cannot preview port %d: use one from 1 to 65535 other than the command server's %d", port, serverPort)
 	}

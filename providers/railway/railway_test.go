@@ -98,7 +98,7 @@ func TestRequestBudget(t *testing.T) {
 			f.Sh(id, "true")
 			check(nil, panel.WriteFile(ctx, id, "/tmp/x", nil))
 			check(nil, panel.ReadFile(ctx, id, "/tmp/x", new(strings.Builder)))
-			check(panel.Port(ctx, id, 3000))
+			check(panel.Port(ctx, id, 3000, providers.Private))
 		}},
 		{"two commands in a new process", 1, func() { f.Adapter = f.NewProcess(); f.Sh(id, "true"); f.Sh(id, "true") }},
 		{"destroy", 1, func() { check(nil, panel.Destroy(ctx, id)) }},
@@ -249,7 +249,7 @@ func TestServersPortIsKeptFromJobsAndPreviews(t *testing.T) {
 		t.Errorf("PORT is %q", got)
 	}
 	for _, port := range []int{8080, 0, 65536} {
-		if _, err := f.Adapter.Port(t.Context(), id, port); !errors.Is(err, providers.ErrRefused) {
+		if _, err := f.Adapter.Port(t.Context(), id, port, providers.Private); !errors.Is(err, providers.ErrRefused) {
 			t.Errorf("port %d gave %v", port, err)
 		}
 	}

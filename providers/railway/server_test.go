@@ -25,7 +25,7 @@ func TestServerAsGittermUsesIt(t *testing.T) {
 	mac := hmac.New(sha256.New, []byte(emulator.Token))
 	mac.Write([]byte("gitterm-exec:gitterm-sbx-" + spec.Token))
 	token := hex.EncodeToString(mac.Sum(nil))
-	preview, err := f.Adapter.Port(t.Context(), id, 4000)
+	preview, err := f.Adapter.Port(t.Context(), id, 4000, providers.Private)
 	if err != nil {
 		t.Fatal(err)
 	}

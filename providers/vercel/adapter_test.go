@@ -2,6 +2,7 @@ package vercel_test
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -58,9 +59,11 @@ func TestALostReplyDoesNotExtendTwice(t *testing.T) {
 func TestAddingAPortKeepsTheOthers(t *testing.T) {
 	f := providertest.NewFixture(t, emulator.Emulator, "work")
 	id := f.Create(f.Spec())
+	_, err := f.Adapter.Port(t.Context(), id, 5000, providers.Private)
+	f.Want(err, providers.ErrRefused)
 	f.Record()
 	for _, port := range []int{3000, 4000} {
-		_, err := f.NewProcess().Port(t.Context(), id, port)
+		_, err := f.NewProcess().Port(t.Context(), id, port, providers.Public)
 		f.Want(err, nil)
 	}
 	f.WantSent(`"ports":[4000,3000]`)
@@ -115,4 +118,52 @@ func TestANewSessionIsFound(t *testing.T) {
 
 func TestAScriptEndsWhenItsCallerLeaves(t *testing.T) {
 	providertest.NewFixture(t, emulator.Emulator, "work").WantAbandonedScriptEnded()
+}
+
+func TestAPausesSnapshotIsListedUntilItIsDeleted(t *testing.T) {
+	deleting := func(r *http.Request) bool { return r.Method == http.MethodDelete }
+	for name, lose := range map[string]func(f *providertest.Fixture, id string){
+		"resumed elsewhere": func(f *providertest.Fixture, id string) { elsewhere(f, http.MethodGet, id+"?resume=true&") },
+		"deleted elsewhere": func(f *providertest.Fixture, id string) { elsewhere(f, http.MethodDelete, id+"?") },
+		"interrupted resume": func(f *providertest.Fixture, id string) {
+			f.Inject(deleting, 1, emulate.Status(http.StatusBadGateway))
+			f.Want(f.Client().Resume(t.Context(), id, 10*time.Minute), nil)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := providertest.NewFixture(t, emulator.Emulator, "work")
+			id := f.Create(f.Spec())
+			f.Record()
+			f.Want(f.Client().Pause(t.Context(), id), nil)
+			lose(f, id)
+			f.Elapse(id, time.Hour)
+			later := f.NewProcess()
+			if listed, err := later.List(t.Context()); err != nil || len(listed) != 1 || listed[0].State == model.Running {
+				t.Fatalf("listed %+v, %v", listed, err)
+			}
+			_ = later.Destroy(t.Context(), id)
+			stored := 0
+			for _, exchange := range f.Recorded() {
+				if exchange.Method == http.MethodDelete && strings.Contains(exchange.URL.Path, "/snapshots/") && exchange.Status == http.StatusOK {
+					stored--
+				} else if strings.HasSuffix(exchange.URL.Path, "/snapshot") {
+					stored++
+				}
+			}
+			if name == "resumed elsewhere" {
+				// It stayed persistent, so Vercel saved it again at its deadline.
+				stored++
+			}
+			if listed, err := later.List(t.Context()); stored != 0 || len(listed) != 0 || err != nil {
+				t.Errorf("%d snapshots are left, and %+v is listed: %v", stored, listed, err)
+			}
+		})
+	}
+}
+
+// elsewhere makes a call as Vercel's own tools would.
+func elsewhere(f *providertest.Fixture, method, route string) {
+	request := httptest.NewRequest(method, f.URL+"/api/v2/sandboxes/"+route+"teamId=team_emulated&projectId=prj_emulated", nil)
+	request.Header.Set("Authorization", "Bearer "+f.Account(f.URL).Key.Reveal())
+	f.ServeHTTP(httptest.NewRecorder(), request)
 }

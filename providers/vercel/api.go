@@ -114,7 +114,7 @@ func (d details) deadline() time.Time {
 	return d.Sandbox.ExpiresAt.time()
 }
 
-// describe also remembers the session of a sandbox that is the account's.
+// describe also remembers the session or the snapshot of a sandbox that is the account's.
 func (a *adapter) describe(d details) (info providers.Info, owned bool) {
 	s := d.Sandbox
 	info = providers.Info{
@@ -138,6 +138,9 @@ func (a *adapter) describe(d details) (info providers.Info, owned bool) {
 	}
 	if owned = s.Tags.Describe(a.account, &info); owned {
 		a.sessions.Note(info, s.SessionID)
+		if info.State == model.Paused {
+			_ = a.noteStored(s)
+		}
 	}
 	return info, owned
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -94,6 +95,8 @@ type adapter struct {
 	sessions providers.Memo[string]
 	// exposing is held while a port is added, since that replaces the whole list.
 	exposing sync.Mutex
+	// storedDir notes the snapshots that pauses have left.
+	storedDir string
 }
 
 func open(account providers.Account) (providers.Provider, error) {
@@ -111,6 +114,8 @@ func open(account providers.Account) (providers.Provider, error) {
 	if err != nil {
 		return nil, fmt.Errorf("account %s: apiUrl: %w", account.Name, err)
 	}
+	a.storedDir = filepath.Join(account.Host.StateDir, "vercel", "paused-v1",
+		model.HashText(strings.Join([]string{base.Host, a.TeamID, a.ProjectID, account.Name}, " "))[:16])
 	a.api = wire.API{
 		Base:     base,
 		Header:   http.Header{"Authorization": {"Bearer " + account.Key.Reveal()}},

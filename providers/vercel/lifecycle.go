@@ -68,6 +68,13 @@ func (a *adapter) Create(ctx context.Context, spec providers.Spec) (providers.In
 
 func (a *adapter) Get(ctx context.Context, id string) (providers.Info, error) {
 	_, info, err := a.get(ctx, id)
+	if info.State == model.Terminated || errors.Is(err, providers.ErrNotFound) {
+		ended := info
+		ended.ID = id
+		if remains, found, err := a.remains(ctx, ended); found || err != nil {
+			return remains, err
+		}
+	}
 	return info, err
 }
 
@@ -101,7 +108,7 @@ func (a *adapter) List(ctx context.Context) ([]providers.Info, error) {
 	req.Query.Set("project", a.ProjectID)
 	req.Query.Set("tags", providers.AccountLabel+":"+a.account)
 	req.Query.Set("limit", "50")
-	return providers.ListPages(func(cursor string) (page []providers.Info, next string, err error) {
+	listed, err := providers.ListPages(func(cursor string) (page []providers.Info, next string, err error) {
 		if cursor != "" {
 			req.Query.Set("cursor", cursor)
 		}
@@ -121,18 +128,21 @@ func (a *adapter) List(ctx context.Context) ([]providers.Info, error) {
 		}
 		return page, reply.Pagination.Next, err
 	})
+	if err != nil {
+		return nil, err
+	}
+	return a.withRemains(ctx, listed)
 }
 
 func (a *adapter) Destroy(ctx context.Context, id string) error {
 	found, info, err := a.get(ctx, id)
-	if err != nil {
+	if err != nil && !errors.Is(err, providers.ErrNotFound) {
 		return err
 	}
-	if info.State == model.Paused {
-		// The files go first: once the sandbox is gone, nothing would lead to them.
-		if err := a.deletePausedFiles(ctx, found.Sandbox); err != nil {
-			return err
-		}
+	// The files go first: once the sandbox is gone, only this machine would know of them.
+	found.Sandbox.Name = id
+	if err := cmp.Or(a.deleteStored(ctx, found.Sandbox, info.State == model.Paused), err); err != nil {
+		return err
 	}
 	a.sessions.Forget(id)
 	_, err = wire.Fetch[wire.None](ctx, a.api, a.byName(http.MethodDelete, id))
@@ -166,11 +176,14 @@ func (a *adapter) showDeadline(ctx context.Context, s sandbox, until time.Time) 
 }
 
 // Port makes the port public.
-func (a *adapter) Port(ctx context.Context, id string, port int) (providers.Endpoint, error) {
+func (a *adapter) Port(ctx context.Context, id string, port int, wanted providers.Visibility) (providers.Endpoint, error) {
 	a.exposing.Lock()
 	defer a.exposing.Unlock()
 	found, err := a.running(ctx, id)
 	if err == nil && found.address(port) == "" {
+		if wanted != providers.Public {
+			return providers.Endpoint{}, providers.Errorf(providers.ErrRefused, "Vercel has no private previews")
+		}
 		ports := []int{port}
 		for _, route := range found.Routes {
 			ports = append(ports, route.Port)

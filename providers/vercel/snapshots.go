@@ -91,7 +91,8 @@ func (a *adapter) Pause(ctx context.Context, id string) error {
 		// It runs on, and must still end at its deadline.
 		_, _ = a.update(ctx, id, update{Persistent: new(found.Sandbox.Persistent)})
 	}
-	if err == nil {
+	if found.Sandbox.SnapshotID = snapshotID; err == nil {
+		_ = a.noteStored(found.Sandbox)
 		_, err = a.update(ctx, id, update{SnapshotID: snapshotID})
 	}
 	return err
@@ -120,24 +121,11 @@ func (a *adapter) Resume(ctx context.Context, id string, lifetime time.Duration)
 	if err != nil {
 		return err
 	}
-	_, err = a.update(ctx, id, update{Persistent: new(false)})
-	if err = errors.Join(err, a.deletePausedFiles(ctx, paused.Sandbox)); err != nil {
+	// A snapshot that cannot be deleted now stays noted, and goes with the sandbox.
+	_ = a.deleteStored(ctx, paused.Sandbox, true)
+	if _, err := a.update(ctx, id, update{Persistent: new(false)}); err != nil {
 		// A repeat would find it running and say nothing, so this is no passing failure.
-		return providers.Errorf(providers.ErrRefused, "it is running, but its files may stay stored and billed as snapshot %s: %s",
-			model.Printable(paused.Sandbox.SnapshotID), model.Printable(err.Error()))
+		return providers.Errorf(providers.ErrRefused, "it is running, but will pause at its deadline instead of ending: %s", model.Printable(err.Error()))
 	}
 	return a.showDeadline(ctx, resumed.Sandbox, resumed.deadline())
-}
-
-// deletePausedFiles deletes the snapshot that a paused sandbox's last session
-// left, and never the one that the sandbox was made from.
-func (a *adapter) deletePausedFiles(ctx context.Context, s sandbox) error {
-	if s.SnapshotID == "" {
-		return nil
-	}
-	found, err := a.aboutSnapshot(ctx, http.MethodGet, s.SnapshotID)
-	if err == nil && found.Snapshot.SessionID == s.SessionID && found.Snapshot.Status == "created" {
-		_, err = a.aboutSnapshot(ctx, http.MethodDelete, s.SnapshotID)
-	}
-	return err
 }
