@@ -29,7 +29,8 @@ func (r Row) Deadline() time.Time {
 // Countdown is the Deadline, or zero while a pause has stopped the clock: a paused
 // sandbox is stored until it is destroyed, unless its provider says otherwise.
 func (r Row) Countdown() time.Time {
-	if r.State == Paused && r.Mode == Direct && !r.Note.Observed.EndsWhilePaused {
+	endsAnyway := r.DeletedAtExpiry && (r.Mode == Managed || r.Note.Observed.EndsWhilePaused)
+	if r.State == Paused && !endsAnyway {
 		return time.Time{}
 	}
 	return r.Deadline()
