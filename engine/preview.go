@@ -13,6 +13,7 @@ import (
 
 	"sandbar/engine/jobs"
 	"sandbar/engine/preview"
+	"sandbar/engine/remote"
 	"sandbar/model"
 	"sandbar/providers"
 )
@@ -119,6 +120,11 @@ func mayExpose(at *attached, port int) bool {
 func visibilityOf(at *attached, port int) providers.Visibility {
 	recorded := at.Previews.Find(strconv.Itoa(port))
 	return providers.Visibility(at.PublicPreviews || recorded != nil && recorded.Public)
+}
+
+// leastPublic is for a port that may be opened in whatever way its provider has.
+func leastPublic(box remote.Box) providers.Visibility {
+	return box.Client.Capabilities.Previews == providers.PreviewsPublic
 }
 
 func (e *Engine) recordPreview(at *attached, port model.Preview) error {

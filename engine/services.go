@@ -51,7 +51,7 @@ func (e *Engine) reachService(ctx context.Context, box remote.Box, ref model.Ref
 	if err != nil {
 		return providers.Endpoint{}, err
 	}
-	endpoint, err := box.Port(ctx, service.Port, providers.Private)
+	endpoint, err := box.Port(ctx, service.Port, leastPublic(box))
 	if endpoint.Header = endpoint.Header.Clone(); endpoint.Header == nil {
 		endpoint.Header = http.Header{}
 	}
@@ -169,7 +169,7 @@ func (e *Engine) openPorts(ctx context.Context, row model.Row, tunnels []int) mo
 		e.notice("%v", failure)
 	}
 	for _, port := range tunnels {
-		endpoint, err := at.box.Port(ctx, port, visibilityOf(at, port))
+		endpoint, err := at.box.Port(ctx, port, leastPublic(at.box) || visibilityOf(at, port))
 		if err == nil {
 			err = e.recordPreview(at, model.Preview{Port: port, URL: browserURL(endpoint), Public: endpoint.Public})
 		}
