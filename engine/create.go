@@ -80,7 +80,7 @@ func (e *Engine) planCreate(ctx context.Context, options CreateOptions) (*create
 		return nil, err
 	}
 	lifetime := cmp.Or(options.Lifetime, time.Duration(settings.SandboxTimeoutMs)*time.Millisecond, model.Minutes(acct.limits.DefaultLifetimeMinutes))
-	if err := acct.checkLifetime(lifetime); err != nil {
+	if err := cmp.Or(acct.checkLifetime(lifetime), checkResources(settings)); err != nil {
 		return nil, err
 	}
 	for _, port := range settings.Ports() {
@@ -160,7 +160,7 @@ func (e *Engine) create(ctx context.Context, plan *createPlan) (model.Row, error
 		if errors.Is(err, providers.ErrUnavailable) {
 			err = fmt.Errorf("%w. If the sandbox appears after all, `sandbar cleanup` will list it", err)
 		}
-		return model.Row{}, fmt.Errorf("create a sandbox on %s: %w", plan.acct.Name, err)
+		return model.Row{}, fmt.Errorf("create a sandbox on %s: %w", plan.acct.Name, namingResources(err, plan.spec.Resources))
 	}
 
 	ref := plan.acct.ref(info)
@@ -178,6 +178,7 @@ func (e *Engine) create(ctx context.Context, plan *createPlan) (model.Row, error
 	if info.Detail != "" {
 		e.notice("%s", info.Detail)
 	}
+	e.reportShortfall(row, plan.spec.Resources)
 	return e.openPorts(ctx, row, tunnels), nil
 }
 

@@ -71,7 +71,7 @@ func TestFinalSnapshotPreservesAndRestores(t *testing.T) {
 	t.Parallel()
 	byPausing := []string{"e2b", "exedev", "opencomputer"}
 	vendors := slices.DeleteFunc(enginetest.Vendors(), func(name string) bool { return name == "railway" })
-	enginetest.Each(t, append(vendors, "local"), func(t *testing.T, w *enginetest.World) {
+	check := func(t *testing.T, w *enginetest.World) {
 		b := nearDeadline(t, w)
 		b.start("while :; do date >>busy.txt; sleep 0.2; done")
 		b.keepUntilSettled()
@@ -91,13 +91,15 @@ func TestFinalSnapshotPreservesAndRestores(t *testing.T) {
 			t.Fatalf("asked %d times, and got %+v, %v", asked, row, err)
 		}
 		b.ref = row.Ref
-		if got := b.exec("cat app.txt ~/.netrc /dev/shm/*/*/*/.netrc").Log.Text; !strings.HasPrefix(got, "theirs\n") || strings.Contains(got, "token") != paused {
+		if got := b.exec("cat app.txt ~/.netrc /dev/shm/sandbar-credentials$HOME/.netrc").Log.Text; !strings.HasPrefix(got, "theirs\n") || strings.Contains(got, "token") != paused {
 			t.Errorf("the restored sandbox holds %q", got)
 		}
 		if incoming, err := b.eng.Incoming(t.Context(), b.ref, "app.txt"); err != nil || len(incoming) != 1 {
 			t.Errorf("to pull: %+v, %v", incoming, err)
 		}
-	})
+	}
+	enginetest.Each(t, append(vendors, "local"), check)
+	t.Run("docker", func(t *testing.T) { check(t, onDocker(t)) })
 }
 
 func TestRestoreIsNeverSilent(t *testing.T) {

@@ -43,6 +43,7 @@ func capabilities(providers.Account) providers.Capabilities {
 		Pause:            providers.PauseKeepsFiles,
 		Snapshots:        providers.SnapshotsPause,
 		Extends:          true,
+		Resources:        true,
 		Previews:         providers.PreviewsPrivate,
 		StreamsOutput:    true,
 		TextOutput:       true,

@@ -35,8 +35,12 @@ func seconds(d time.Duration) int { return int(math.Ceil(d.Seconds())) }
 func pathOf(id string) string { return "/sandboxes/" + url.PathEscape(id) }
 
 func (a *adapter) Create(ctx context.Context, spec providers.Spec) (info providers.Info, err error) {
+	size, err := a.sizeFor(spec.Resources)
+	if err != nil {
+		return info, err
+	}
 	body := startRequest{
-		Name: spec.OwnedName(a.account), Type: a.Size, From: cmp.Or(spec.Snapshot, a.Snapshot),
+		Name: spec.OwnedName(a.account), Type: size, From: cmp.Or(spec.Snapshot, a.Snapshot),
 		TTLSeconds: seconds(spec.Lifetime), NoEnv: true, Monitoring: new(false),
 	}
 	reply, err := wire.Send[sandboxReply](ctx, a.api, wire.Request{

@@ -15,6 +15,19 @@ func machine(size string) (providers.Resources, float64) {
 	return providers.Resources{CPUCores: float64(cores), MemoryMiB: cores * 2048}, float64(cores) * usdPerCoreHour
 }
 
+// sizeFor returns the smallest size that holds a request, or the account's for none.
+func (a *adapter) sizeFor(wanted providers.Resources) (string, error) {
+	if wanted == (providers.Resources{}) {
+		return a.Size, nil
+	}
+	for _, size := range []string{"small", "default", "large"} {
+		if has, _ := machine(size); has.CPUCores >= wanted.CPUCores && has.MemoryMiB >= wanted.MemoryMiB {
+			return size, nil
+		}
+	}
+	return "", providers.Errorf(providers.ErrRefused, "Boat's largest size is 8 vCPUs and 16384 MiB")
+}
+
 type sandbox struct {
 	ID            string     `json:"id"`
 	Name          string     `json:"name"`
