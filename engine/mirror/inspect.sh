@@ -22,9 +22,8 @@ classify() {
 changes() {
 	read_token
 	printf '#token\n%s\n' "$token"
-	{ echo . && sed -n 's/\x00d$//p' "$ledger"; } >"$work/folders" || exit
-	: >>"$state/paths"
-	below "$work/folders" 1 | sort | comm -23 - "$state/paths" >"$work/new" &
+	echo . | cat - "$state/folders" >"$work/synced" || exit
+	below "$work/synced" 1 | sort | comm -23 - "$state/files" | comm -23 - "$state/folders" >"$work/new" &
 	echo '#drift'
 	drift | cut -d '' -f 1 | tee "$work/drifted"
 	survey "$work/drifted"

@@ -156,7 +156,7 @@ func (p *payload) writePieces(content *source.Content, file upload) (recipe stri
 		}
 		sent += piece.Size
 	}
-	recipe = fmt.Sprintf("%s.%d", fresh, file.Size)
+	recipe = fresh + ".list"
 	return recipe, errors.Join(p.lines("pieces/"+recipe, "", steps), p.header("tree/"+file.Path, file.Kind, 0))
 }
 

@@ -33,8 +33,16 @@ assemble() {
 	hasher=sha256sum
 	! command -v openssl >/dev/null || hasher='openssl dgst -sha256 -r'
 	while read -r recipe sum && IFS= read -r path; do
-		actual=$(concatenate "$path" <"$work/pieces/$recipe" | tee "$work/tree/$path" | $hasher)
-		[ "${actual%% *}" = "$sum" ] && [ "$(stat -c %s "$work/tree/$path")" = "${recipe#*.}" ] || return
+		# The hash follows the file as it grows.
+		{
+			concatenate "$path" <"$work/pieces/$recipe" >>"$work/tree/$path"
+			rm "$work/pieces/$recipe"
+		} &
+		actual=$({
+			while cat && [ -e "$work/pieces/$recipe" ]; do sleep 0.005; done
+			cat
+		} <"$work/tree/$path" | $hasher)
+		[ "${actual%% *}" = "$sum" ] || return
 	done <"$work/recipes"
 }
 
@@ -134,9 +142,10 @@ commit() {
 	overlay "$work/fresh" "$work/edits" "$known" >"$work/ledger" || exit
 	if [ "$shape" != same ]; then
 		sed -i '/\x00gone$/d' "$work/ledger" &&
-			cut -d '' -f 1 "$work/ledger" >"$work/paths" &&
-			sed '/\x00d$/d' "$work/ledger" | cut -d '' -f 1 | cut -b 3- >"$work/current.files" &&
-			mv "$work/current.files" "$shared" && mv "$work/paths" "$state" && : >"$state/pending" || exit
+			sed -n 's/\x00d$//p' "$work/ledger" >"$work/folders" &&
+			sed '/\x00d$/d' "$work/ledger" | cut -d '' -f 1 >"$work/files" &&
+			cut -b 3- "$work/files" >"$work/current.files" &&
+			mv "$work/current.files" "$shared" && mv "$work/files" "$work/folders" "$state" && : >"$state/pending" || exit
 	fi
 	mv "$work/ledger" "$state" && printf %s "$digest" >"$shared/current.digest" && echo "$digest" >"$state/settled" || exit
 	[ ! -e "$work/aside" ] || { echo '#aside' && cat "$work/aside"; }

@@ -2,7 +2,6 @@ package mirror
 
 import (
 	"errors"
-	"io/fs"
 	"strconv"
 	"strings"
 
@@ -112,22 +111,22 @@ func (r reply) sightings() (map[string]sighting, error) {
 	return seen, nil
 }
 
-// parseStamp reads find's "%y%m %i %s ...".
+// parseStamp reads "-rwxr-xr-x INODE SIZE ...".
 func (s *sighting) parseStamp(stamp string) error {
 	fields := strings.SplitN(stamp, " ", 4)
 	if len(fields) < 4 || fields[0] == "" {
 		return errMalformed
 	}
-	mode, modeErr := strconv.ParseUint(fields[0][1:], 8, 12)
-	size, sizeErr := strconv.ParseUint(fields[2], 10, 62)
-	if modeErr != nil || sizeErr != nil {
+	size, err := strconv.ParseUint(fields[2], 10, 62)
+	switch mode := fields[0]; {
+	case err != nil:
 		return errMalformed
-	}
-	switch fields[0][0] {
-	case 'f':
-		s.Kind, s.Size = model.KindOf(fs.FileMode(mode).Perm()), int64(size)
-	case 'l':
+	case mode[0] == 'l':
 		s.Kind = model.Symlink
+	case mode[0] == '-' && strings.ContainsAny(mode, "xst"):
+		s.Kind, s.Size = model.ExecutableFile, int64(size)
+	case mode[0] == '-':
+		s.Kind, s.Size = model.RegularFile, int64(size)
 	}
 	return nil
 }

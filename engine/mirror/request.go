@@ -31,7 +31,7 @@ func (c codec) compress(w io.Writer) (io.WriteCloser, error) {
 	case withGzip:
 		return gzip.NewWriterLevel(w, 6)
 	case withZstd:
-		return zstd.NewWriter(w, zstd.WithEncoderConcurrency(2), zstd.WithWindowSize(4<<20))
+		return zstd.NewWriter(w, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(2<<20), zstd.WithLowerEncoderMem(true))
 	}
 	return nopCloser{w}, nil
 }
