@@ -121,7 +121,9 @@ func (s *AgentSession) Serve(ctx context.Context, log io.Writer, ready func(Agen
 	if err := s.box.Run(ctx, remote.Script{Text: "exec 2>&1\n" + script, Secrets: variables, Stdout: last, Live: true}); err != nil {
 		return fmt.Errorf("%s: %w", strings.TrimPrefix(last.text, "sandbar: "), err)
 	}
-	upstream := preview.NewUpstream(agents.DaemonPort, func(ctx context.Context) (providers.Endpoint, error) { return s.box.Port(ctx, agents.DaemonPort) })
+	upstream := preview.NewUpstream(agents.DaemonPort, func(ctx context.Context) (providers.Endpoint, error) {
+		return s.box.Port(ctx, agents.DaemonPort, providers.Private)
+	})
 	defer upstream.Close()
 	url, stop, err := upstream.Relay()
 	if err != nil {
