@@ -147,6 +147,7 @@ type Command struct {
 	// Stdin is used only where Capabilities.StreamsInput. Nil means empty.
 	Stdin io.Reader
 	// Stdout and Stderr are never nil, and are not written after Run returns.
+	// Stderr may be left out when the script exits with 0.
 	Stdout, Stderr io.Writer
 	// Timeout is at most Capabilities.MaxCall. When it passes, the script is
 	// killed and Run fails with ErrTimeout. Zero, allowed only where MaxCall is

@@ -1,6 +1,7 @@
 // Package remote runs scripts in a sandbox in the same way on every provider. It
 // holds the one fallback for each capability that a provider lacks: files instead
-// of streamed input, long polls instead of streamed output, base64 instead of
+// of streamed input, a terminal or long polls instead of streamed
+// output, base64 instead of
 // bytes, pieces instead of one large transfer.
 package remote
 

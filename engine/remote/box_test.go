@@ -145,11 +145,12 @@ func FuzzFramesDecodeAlikeHoweverTheyAreSplit(f *testing.F) {
 	f.Fuzz(func(t *testing.T, reply []byte, step int) {
 		var whole, split bytes.Buffer
 		atOnce, inSteps := &frameReader{stdout: &whole}, &frameReader{stdout: &split}
-		_, _ = atOnce.Write(reply)
+		wholeLines, splitLines := &lineWriter{each: atOnce.decode}, &lineWriter{each: inSteps.decode}
+		_, _ = wholeLines.Write(reply)
 		for step = max(1, step); len(reply) > 0; reply = reply[min(step, len(reply)):] {
-			_, _ = inSteps.Write(reply[:min(step, len(reply))])
+			_, _ = splitLines.Write(reply[:min(step, len(reply))])
 		}
-		if !bytes.Equal(whole.Bytes(), split.Bytes()) || atOnce.code != inSteps.code || (atOnce.err == nil) != (inSteps.err == nil) {
+		if !bytes.Equal(whole.Bytes(), split.Bytes()) || atOnce.code != inSteps.code || (wholeLines.err == nil) != (splitLines.err == nil) {
 			t.Errorf("at once %q, in steps %q", whole.Bytes(), split.Bytes())
 		}
 	})

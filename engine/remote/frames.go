@@ -24,26 +24,39 @@ type frameReader struct {
 	ended, more bool
 	code        int
 
+	// err is a failure that asking again would not mend.
+	err error
+}
+
+// lineWriter hands on each whole line, until the first failure.
+type lineWriter struct {
+	each    func(line []byte) error
 	partial []byte
 	err     error
 }
 
-func (f *frameReader) Write(p []byte) (int, error) {
+func (w *lineWriter) Write(p []byte) (int, error) {
 	for line := range bytes.Lines(p) {
-		if f.err != nil {
+		if w.err != nil {
 			break
 		}
-		if f.partial = append(f.partial, line...); len(f.partial) > maxFrame {
-			f.err = malformed()
+		if w.partial = append(w.partial, line...); len(w.partial) > maxFrame {
+			w.err = malformed()
 		} else if line[len(line)-1] == '\n' {
-			f.err = f.decode(bytes.TrimRight(f.partial, "\r\n"))
-			f.partial = f.partial[:0]
+			w.err = w.each(bytes.TrimRight(w.partial, "\r\n"))
+			w.partial = w.partial[:0]
 		}
 	}
-	if f.err != nil {
-		return 0, f.err
+	if w.err != nil {
+		return 0, w.err
 	}
 	return len(p), nil
+}
+
+func (f *frameReader) deliver(output []byte) error {
+	n, err := f.stdout.Write(output)
+	f.received += int64(n)
+	return err
 }
 
 func (f *frameReader) decode(line []byte) error {
@@ -58,9 +71,7 @@ func (f *frameReader) decode(line []byte) error {
 			_, err = f.stderr.Write(data)
 			return err
 		}
-		n, err := f.stdout.Write(data)
-		f.received += int64(n)
-		return err
+		return f.deliver(data)
 	case "@x":
 		code, err := strconv.Atoi(string(payload))
 		if err != nil {
@@ -81,15 +92,16 @@ func malformed() error {
 
 // callFramed makes one call whose output is frames, and requires a closing one.
 func (b Box) callFramed(ctx context.Context, cmd providers.Command, frames *frameReader) error {
-	frames.partial, frames.more, frames.err = nil, false, nil
+	frames.more = false
+	lines := &lineWriter{each: frames.decode}
 	var stderr tail
-	cmd.Stdout, cmd.Stderr = frames, &stderr
+	cmd.Stdout, cmd.Stderr = lines, &stderr
 	code, err := b.call(ctx, cmd)
-	if err == nil && len(frames.partial) > 0 && code == 0 {
+	if err == nil && len(lines.partial) > 0 && code == 0 {
 		// Some providers trim the final line break.
-		_, _ = frames.Write([]byte("\n"))
+		_, _ = lines.Write([]byte("\n"))
 	}
-	switch {
+	switch frames.err = lines.err; {
 	case frames.err != nil:
 		return frames.err
 	case frames.ended:

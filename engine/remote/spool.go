@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -33,11 +34,13 @@ const (
 
 // runSpooled detaches the script and long-polls its output. The first poll rides
 // on the start, so a quick script still takes one request. Both can be repeated.
+// Between polls a live script is streamed, for as long as that works.
 func (b Box) runSpooled(ctx context.Context, script Script) error {
 	dir := b.newScratch()
 	seconds := strconv.Itoa(int(math.Ceil(script.Timeout.Seconds())))
 	start := Call(spoolScript, dir, seconds, script.Text)
 	frames := &frameReader{stdout: script.Stdout}
+	streams, begun := script.Live, time.Now()
 	for lost := 0; !frames.ended; {
 		cmd := b.poll(dir, frames.received, script.Live)
 		// The sandbox may have been paused since the script began.
@@ -45,7 +48,11 @@ func (b Box) runSpooled(ctx context.Context, script Script) error {
 			cmd.Script, cmd.Env = start+cmd.Script, script.Secrets
 		}
 		err := b.callFramed(ctx, cmd, frames)
-		if err == nil {
+		if err == nil && !frames.ended && streams && b.canStream(time.Since(begun)) {
+			streams = b.stream(ctx, dir, frames)
+			err = cmp.Or(frames.err, ctx.Err())
+		}
+		if err == nil || frames.ended && frames.err == nil {
 			start, lost = "", 0
 			continue
 		}

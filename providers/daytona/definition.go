@@ -89,7 +89,8 @@ func capabilities(account providers.Account) providers.Capabilities {
 		MinPort:       1,
 		MaxPort:       65535,
 		ReservedPorts: []int{2280, 22222, 33333},
-		// Sessions could stream, but take up to five requests a command where execute takes one.
+		// Execute takes one request, where a session takes up to five and has no
+		// variables. What must stream goes through a terminal.
 		TextOutput: true,
 		Secrets:    providers.SecretsInEnv,
 		MaxScript:  120 << 10,

@@ -22,8 +22,8 @@ func TestEmulated(t *testing.T) {
 	t.Parallel()
 	providertest.Emulated(t, emulator.Emulator, func(target *providertest.Target) {
 		requireLoopback(t, target.Account)
-		// The start, two streams and a wait; on a slow machine, also two looks at the sandbox.
-		target.WarmRunRequests = 6
+		// The start, its output and a wait; on a slow machine, also two looks at the sandbox.
+		target.WarmRunRequests = 5
 	})
 }
 

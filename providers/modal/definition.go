@@ -38,16 +38,17 @@ var Definition = providers.Definition{
 	},
 	Capabilities: func(providers.Account) providers.Capabilities {
 		return providers.Capabilities{
-			Home:          "/root",
-			Expiry:        providers.ExpiryHard,
-			MaxLifetime:   24 * time.Hour,
-			Snapshots:     providers.SnapshotsPause,
-			Terminal:      true,
-			Resources:     true,
-			Previews:      providers.PreviewsEither,
-			StreamsInput:  true,
-			StreamsOutput: true,
-			Secrets:       providers.SecretsInEnv,
+			Home:               "/root",
+			Expiry:             providers.ExpiryHard,
+			MaxLifetime:        24 * time.Hour,
+			Snapshots:          providers.SnapshotsPause,
+			Terminal:           true,
+			Resources:          true,
+			Previews:           providers.PreviewsEither,
+			StreamsInput:       true,
+			InputTakesRequests: true,
+			StreamsOutput:      true,
+			Secrets:            providers.SecretsInEnv,
 			// A command's arguments may total 65,536 bytes.
 			MaxScript: 65_000,
 		}

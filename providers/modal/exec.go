@@ -147,10 +147,12 @@ func (a *adapter) relay(ctx context.Context, h handle, process *sdk.ContainerPro
 	exited := make(chan struct{})
 	group.Go(func() (err error) {
 		defer close(exited)
-		code, err = process.Wait(groupCtx, nil)
-		return err
+		if code, err = process.Wait(groupCtx, nil); err != nil || code == 0 {
+			return err
+		}
+		// Modal keeps it, and reading it is a request that only a failure needs.
+		return drain(cmd.Stderr, process.Stderr)
 	})
-	group.Go(func() error { return drain(cmd.Stderr, process.Stderr) })
 	group.Go(func() error {
 		if err := drain(cmd.Stdout, process.Stdout); err != nil {
 			return err

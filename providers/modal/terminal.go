@@ -16,7 +16,14 @@ func (a *adapter) Terminal(ctx context.Context, id string, session providers.Ter
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	deviceFile := "/tmp/sandbar-terminal-" + model.RandomHex(16)
-	go a.followSize(ctx, id, deviceFile, session.Resize)
+	// The keys go as the command's input, and so only the sizes are forwarded.
+	providers.Terminal{Resize: session.Resize}.Forward(ctx, nil, func(size providers.TerminalSize) error {
+		_, err := a.Run(ctx, id, providers.Command{
+			Script: fmt.Sprintf(`until [ -s %[1]s ]; do sleep 0.1; done; stty -F "$(cat %[1]s)" %[2]s`, deviceFile, dimensions(size)),
+			Stdout: io.Discard, Stderr: io.Discard, Timeout: 5 * time.Second,
+		})
+		return err
+	})
 	pidFile := deviceFile + ".pid"
 	script := fmt.Sprintf("echo $$ >%s; stty %s; tty >%s\n%s", pidFile, dimensions(session.Size), deviceFile, session.Script)
 	return a.execute(ctx, id, program{argv: []string{"sh", "-c", script}, terminal: true, stop: `kill -HUP "$(cat ` + pidFile + `)"`},
@@ -25,22 +32,4 @@ func (a *adapter) Terminal(ctx context.Context, id string, session providers.Ter
 
 func dimensions(size providers.TerminalSize) string {
 	return fmt.Sprintf("cols %d rows %d", size.Cols, size.Rows)
-}
-
-func (a *adapter) followSize(ctx context.Context, id, deviceFile string, sizes <-chan providers.TerminalSize) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case size, ok := <-sizes:
-			if !ok {
-				return
-			}
-			// A lost resize is mended by the next, and must not end the session.
-			_, _ = a.Run(ctx, id, providers.Command{
-				Script: fmt.Sprintf(`until [ -s %[1]s ]; do sleep 0.1; done; stty -F "$(cat %[1]s)" %[2]s`, deviceFile, dimensions(size)),
-				Stdout: io.Discard, Stderr: io.Discard, Timeout: 5 * time.Second,
-			})
-		}
-	}
 }

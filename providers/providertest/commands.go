@@ -18,7 +18,8 @@ func (s *suite) exitCodes(t *testing.T, b *sandbox) {
 	for _, code := range []int{0, 3, 124, 137, 255} {
 		got := b.run(t, s.command(fmt.Sprintf("printf out; printf err >&2; exit %d", code)))
 		merged := s.can.TextOutput && got == result{code, "outerr", ""}
-		if !merged && got != (result{code, "out", "err"}) {
+		unasked := code == 0 && got == result{stdout: "out"}
+		if !merged && !unasked && got != (result{code, "out", "err"}) {
 			t.Errorf("exit %d gave %+v", code, got)
 		}
 	}
