@@ -69,7 +69,6 @@ type process struct {
 	salt     func() (string, error)
 	clients  clientCache
 	stops    stopSignals
-	syncs    syncState
 	jobs     jobState
 	previews previewState
 }

@@ -16,9 +16,6 @@ import (
 	"sandbar/records"
 )
 
-// syncState is what syncs keep warm between calls in one process.
-type syncState struct{}
-
 // scanFreshFor is how long a Scan stands in for scanning again.
 const scanFreshFor = time.Second
 

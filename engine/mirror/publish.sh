@@ -49,7 +49,8 @@ assemble() {
 verify() {
 	[ ! -s "$work/dropped" ] || (cd "$work/tree" && xargs -d '\n' rm -f <"$work/dropped") || return
 	[ ! -s "$work/recipes" ] || assemble || return
-	[ ! -s "$work/sums" ] || { cd "$work/tree" && sha256sum --check --status --strict ../sums && cd "$target"; }
+	[ -s "$work/sums" ] || return 0
+	cd "$work/tree" && sha256sum --check --status --strict ../sums && cd "$target" || return
 }
 
 # Lists the files among the paths in $1 that are not as a sync left them.
