@@ -40,6 +40,18 @@ func (l Listing) Cost(now time.Time) (usd float64, unknown int) {
 	return usd, unknown
 }
 
+// Cost sums the estimates of the leftovers, and counts those that have none.
+func (l Leftovers) Cost() (usd float64, unknown int) {
+	for _, item := range l.Items {
+		if item.EstimatedUSD == nil {
+			unknown++
+		} else {
+			usd += *item.EstimatedUSD
+		}
+	}
+	return usd, unknown
+}
+
 // ForSandbox returns the engine working in a sandbox's own project, so that a list
 // of all projects syncs each sandbox from its own checkout. For a sandbox with no
 // project, or none any more, it returns e.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -135,6 +136,14 @@ func drawDetails(details []approval.Detail, width int) []string {
 	var lines, long []string
 	for _, detail := range details {
 		label := model.Printable(detail.Label)
+		if n := len(detail.Items); n > 0 && n <= fewItems && detail.Value == strconv.Itoa(n) {
+			// So few need no count.
+			names := make([]string, n)
+			for i, item := range detail.Items {
+				names[i] = model.Printable(item)
+			}
+			detail.Value, detail.Items = strings.Join(names, "\n"), nil
+		}
 		if column <= width/2 {
 			lines = append(lines, look.Hang(look.Muted.On(look.Fit(label, column)), look.Plain, detail.Value, width)...)
 		} else {

@@ -39,7 +39,9 @@ func (p *panel) drawFooter() string {
 	var hints []look.Hint
 	switch front := p.front(); {
 	case front != nil:
-		hints = append(front.hints(), p.offers(keys.Back)...)
+		if hints = front.hints(); hints[len(hints)-1].Key != p.keyFor(keys.Back) {
+			hints = append(hints, p.offers(keys.Back)...)
+		}
 	case len(p.list.marks) > 0:
 		hints = append(p.offers(keys.Destroy, keys.Sync, keys.Extend, keys.Pause, keys.Mark), p.offer(keys.Back, "unmark"))
 	case len(p.list.shown) == 0:

@@ -16,7 +16,10 @@ func (p *panel) drawHeader() string {
 	name, place := p.theme.Strong().On("sandbar")+"  ", p.shortPath(p.eng.Checkout().Root)
 	folder := model.Printable(filepath.Base(p.eng.Checkout().Root))
 	account, billing := p.describeAccount()
-	alerts, live, cost := p.alerts(), p.liveCount(), p.totalCost()
+	alerts, live, cost := p.alerts(), p.liveCount(), ""
+	if p.screen == nil {
+		cost = wordCost(p.list.Cost(p.now()))
+	}
 	choices := [][2]string{
 		{name + look.Join(place, account+billing), look.Join(alerts, live, cost)},
 		{name + look.Join(folder, account+billing), look.Join(alerts, live, cost)},
@@ -73,8 +76,8 @@ func (p *panel) liveCount() string {
 	return look.Muted.On(fmt.Sprintf("%d/%d live", p.list.LiveOn[account.Name], account.Limits.MaxSandboxes))
 }
 
-func (p *panel) totalCost() string {
-	usd, unknown := p.list.Cost(p.now())
+// wordCost never passes off what is unknown as nothing.
+func wordCost(usd float64, unknown int) string {
 	switch {
 	case usd > 0 && unknown > 0:
 		return model.Estimate(usd, true) + look.Muted.On(" +?")

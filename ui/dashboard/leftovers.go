@@ -133,7 +133,7 @@ func (l *leftoversScreen) draw(width, height int) look.Box {
 	case len(l.marks) > 0:
 		box.Note = look.Special.On(strconv.Itoa(len(l.marks)) + " marked")
 	case len(items) > 0:
-		box.Note = look.Muted.On(position(l.cursor.Index, len(items)))
+		box.Note = look.Join(wordCost(l.found.Cost()), look.Muted.On(position(l.cursor.Index, len(items))))
 	}
 	accounts, complete := l.drawAccounts(width)
 	accounts = look.Abridge(accounts, width, max(2, height/3))

@@ -16,7 +16,7 @@ import (
 // pane is a tab of the selected sandbox, or a whole screen. It owns its state and
 // its keys, and lives only while it is in view.
 type pane interface {
-	// draw fills the inside of a frame.
+	// draw fills the inside of a frame. Unless it gives a title, the tabs are that.
 	draw(width, height int) look.Box
 	// act reports whether the action was the pane's.
 	act(action keys.Action) bool
@@ -129,6 +129,9 @@ func (p *panel) settlePane() {
 	}
 }
 
+// detailAlone reports that a log or a diff is to have the whole of its pane.
+func (p *panel) detailAlone(height int) bool { return p.focus == onDetail && (p.zoomed || height < 16) }
+
 // front is the pane that gets the keys, or nil for the list.
 func (p *panel) front() *view {
 	if p.screen != nil || p.focus == onList {
@@ -173,6 +176,9 @@ func (p *panel) drawPane(width, height int) look.Box {
 		return p.drawWelcome(width, height)
 	}
 	box := p.pane.draw(width, height)
+	if box.Title != "" {
+		return box
+	}
 	if box.Title = p.drawTabs(width - 2); look.Width(box.Title+box.Note)+6 > width {
 		box.Note = ""
 	}

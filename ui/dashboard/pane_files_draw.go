@@ -26,8 +26,11 @@ func (f *filesPane) draw(width, height int) look.Box {
 	if len(f.marks) > 0 {
 		box.Note = look.Special.On(strconv.Itoa(len(f.marks)) + " marked")
 	}
-	if f.listed = min(f.count(), max(1, height/3)); p.focus == onDetail && (p.zoomed || height < 16) {
+	title := p.title(look.CutStart(model.Printable(f.diffOf), width-12), p.focus == onDetail)
+	lines := section{len(f.diff), func(i int) string { return " " + p.drawDiffLine(f.diff[i]) }}
+	if f.listed = min(f.count(), max(1, height/3)); p.detailAlone(height) {
 		f.listed = 0
+		return look.Box{Lines: showSections(&f.scroll, height, lines), Title: title, Note: f.scroll.Note()}
 	}
 	from, to := f.cursor.Window(f.count(), f.listed)
 	for i := from; i < to; i++ {
@@ -41,8 +44,8 @@ func (f *filesPane) draw(width, height int) look.Box {
 		}
 		return box
 	}
-	diff := showSections(&f.scroll, height-f.listed-1, section{len(f.diff), func(i int) string { return " " + p.drawDiffLine(f.diff[i]) }})
-	box.Lines = append(box.Lines, look.Rule(p.title(look.CutStart(model.Printable(f.diffOf), width-12), p.focus == onDetail), f.scroll.Note()))
+	diff := showSections(&f.scroll, height-f.listed-1, lines)
+	box.Lines = append(box.Lines, look.Rule(title, f.scroll.Note()))
 	box.Lines = append(box.Lines, diff...)
 	return box
 }

@@ -116,21 +116,21 @@ func (j *jobsPane) draw(width, height int) look.Box {
 		return look.Box{Lines: p.emptyState("No jobs yet", "", width, height, p.offer(keys.Run, "sync and run a command"), p.offer(keys.Watch, "rerun it on each save"))}
 	}
 	j.listed = min(len(j.row.Jobs), max(1, min(height/4, 8)))
-	if p.focus == onDetail && (p.zoomed || height < 16) {
+	title := p.title(firstLine(job.Command), p.focus == onDetail)
+	if p.detailAlone(height) {
 		j.listed = 0
+		return look.Box{Lines: j.drawLog(job, width, height), Title: title, Note: j.logNote(job)}
 	}
 	var box look.Box
-	if j.listed > 0 {
-		from, to := j.cursor.Window(len(j.row.Jobs), j.listed)
-		for i, job := range j.row.Jobs[from:to] {
-			box.Lines = append(box.Lines, p.theme.Row(j.drawJob(job, width-2), width, from+i == j.cursor.Index && len(j.row.Jobs) > 1 || j.focused() && len(j.row.Jobs) == 1, j.focused()))
-		}
-		if to-from < len(j.row.Jobs) {
-			box.Note = look.Muted.On(position(j.cursor.Index, len(j.row.Jobs)))
-		}
+	from, to := j.cursor.Window(len(j.row.Jobs), j.listed)
+	for i, job := range j.row.Jobs[from:to] {
+		box.Lines = append(box.Lines, p.theme.Row(j.drawJob(job, width-2), width, from+i == j.cursor.Index, j.focused()))
+	}
+	if to-from < len(j.row.Jobs) {
+		box.Note = look.Muted.On(position(j.cursor.Index, len(j.row.Jobs)))
 	}
 	log := j.drawLog(job, width, height-j.listed-1)
-	box.Lines = append(append(box.Lines, look.Rule(p.title(firstLine(job.Command), p.focus == onDetail), j.logNote(job))), log...)
+	box.Lines = append(append(box.Lines, look.Rule(title, j.logNote(job))), log...)
 	return box
 }
 

@@ -105,7 +105,7 @@ func (p *panel) preview(row model.Row, options engine.PreviewOptions, use func(p
 	t := &task{doing: "opening port " + strconv.Itoa(options.Port), row: row}
 	t.work = func(ctx context.Context, eng *engine.Engine) (func(), error) {
 		if options.Command != "" && eng.Mirrors(row) {
-			if _, err := eng.Sync(ctx, row.Ref, engine.SyncOptions{Progress: p.progressOf(t)}); err != nil {
+			if err := p.syncAndSetUp(ctx, eng, t); err != nil {
 				return nil, err
 			}
 		}

@@ -19,20 +19,31 @@ import (
 func (p *panel) sync(row model.Row) {
 	t := &task{doing: "syncing " + row.Name, row: row}
 	t.work = func(ctx context.Context, eng *engine.Engine) (func(), error) {
-		result, err := eng.Sync(ctx, row.Ref, engine.SyncOptions{Progress: p.progressOf(t)})
+		err := p.syncAndSetUp(ctx, eng, t)
 		return func() {
-			if err == nil {
-				p.synced(row, result)
-				if p.pane != nil && p.pane.base.row.Ref == row.Ref && p.tab == jobsTab && len(row.Jobs) == 0 && p.focus == onList {
-					// Beside the list there is room to show what was left out.
-					p.showTab(syncTab)
-				}
-			} else if ctx.Err() == nil && !errors.Is(err, approval.ErrDenied) && !errors.Is(err, config.ErrUntrusted) {
+			if err != nil && !errors.Is(err, context.Canceled) && !errors.Is(err, approval.ErrDenied) && !errors.Is(err, config.ErrUntrusted) {
 				p.alert("Sync of " + row.Name + " failed")
+			}
+			if jobs := p.jobsPane(); err == nil && jobs != nil && jobs.row.Ref == row.Ref && len(jobs.row.Jobs) == 0 && p.focus == onList {
+				// In place of an empty tab, show what was left out.
+				p.showTab(syncTab)
 			}
 		}, err
 	}
 	p.start(t)
+}
+
+// syncAndSetUp is part of a task's work. The project's setup, if due, shows as a job.
+func (p *panel) syncAndSetUp(ctx context.Context, eng *engine.Engine, t *task) error {
+	result, err := eng.Sync(ctx, t.row.Ref, engine.SyncOptions{Progress: p.progressOf(t)})
+	if err != nil {
+		return err
+	}
+	p.mail.post(func() {
+		t.progress = nil
+		p.synced(t.row, result)
+	})
+	return eng.EnsureSetup(ctx, t.row.Ref, nil)
 }
 
 func (p *panel) synced(row model.Row, result engine.SyncResult) {
@@ -93,7 +104,7 @@ func (p *panel) watch(row model.Row, command string) {
 	options.Command = command
 	options.Synced = func(_ model.Row, result engine.SyncResult) { synced(result, nil) }
 	options.Finished = func(_ engine.RunResult, err error) {
-		if err != nil {
+		if err != nil && ctx.Err() == nil {
 			synced(engine.SyncResult{}, err)
 		}
 	}
@@ -105,7 +116,11 @@ func (p *panel) watch(row model.Row, command string) {
 		eng := eng.ForSandbox(row)
 		var err error
 		if command == "" {
-			err = eng.WatchSync(ctx, row.Ref, engine.WatchOptions{Synced: synced})
+			err = eng.WatchSync(ctx, row.Ref, engine.WatchOptions{Synced: func(result engine.SyncResult, err error) {
+				if synced(result, err); err == nil {
+					options.Finished(engine.RunResult{}, eng.EnsureSetup(ctx, row.Ref, nil))
+				}
+			}})
 		} else {
 			_, err = eng.Run(ctx, options)
 		}

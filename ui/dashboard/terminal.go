@@ -142,7 +142,8 @@ func (p *panel) shellBeside(row model.Row) {
 func (p *panel) page(path string) {
 	pager := cmp.Or(p.desktop.getenv("PAGER"), "less")
 	reader, writer := io.Pipe()
-	cmd := p.child("sh", "-c", pager)
+	// The trap leaves Ctrl-C to the pager.
+	cmd := p.child("sh", "-c", "trap : INT; "+pager)
 	// -+F undoes a setting that would close less at once on a short log.
 	cmd.Env, cmd.Stdin = append(os.Environ(), "LESS="+p.desktop.getenv("LESS")+" -R -+F"), reader
 	p.background(func() func() {
@@ -150,7 +151,8 @@ func (p *panel) page(path string) {
 		return nil
 	})
 	p.command(tea.ExecProcess(cmd, p.onReturn(func(err error) {
-		if _ = reader.Close(); err != nil {
+		const notRunnable, notFound = 126, 127
+		if _ = reader.Close(); cmd.ProcessState == nil || cmd.ProcessState.ExitCode() == notRunnable || cmd.ProcessState.ExitCode() == notFound {
 			p.fail("Failed opening the pager", fmt.Errorf("%s: %w; set PAGER to a program that is installed", pager, err))
 		}
 	})))

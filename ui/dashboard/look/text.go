@@ -109,7 +109,7 @@ func Indent(lines []string) []string {
 }
 
 // Each of the panel's symbols, followed by the ASCII that stands in for it.
-const standIns = "╭+╮+╰+╯+├+┤+─-━=│|┃#▌>▏:●*◐~○o✓+✗x▸>‹<›>·-…~■#◆@↑^↓v↻%⠋|⠙/⠹-⠸\\⠼|⠴/⠦-⠧\\"
+const standIns = "╭+╮+╰+╯+├+┤+─-━=│|┃#▌>●*◐~○o✓+✗x▸>‹<›>·-…~■#◆@↑^↓v↻%⠋|⠙/⠹-⠸\\⠼|⠴/⠦-⠧\\"
 
 // ASCII redraws a frame for a terminal that does not read UTF-8, cell for cell.
 func ASCII(frame string) string {

@@ -71,7 +71,7 @@ func (t Theme) Row(text string, width int, selected, focused bool) string {
 	case selected && focused:
 		return t.Selected.Under(Fit(t.Accent.On("▌")+text, width))
 	case selected:
-		return Fit(Muted.On("▏")+text, width)
+		return Fit(Muted.On("▌")+text, width)
 	}
 	return Fit(" "+text, width)
 }
