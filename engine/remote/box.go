@@ -8,6 +8,7 @@ package remote
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"path"
@@ -50,7 +51,7 @@ func (b Box) newScratch() string { return path.Join(b.scratchRoot(), model.Rando
 // Script is a shell script and its streams.
 type Script struct {
 	// Text is POSIX sh, and may be visible on a command line; see Call. It must
-	// not exit with 124, and must redirect the streams of what it leaves running.
+	// not exit with 121 or 124, and must redirect the streams of what it leaves running.
 	Text string
 	// Secrets are exported to the script, and appear on no command line.
 	Secrets []model.Variable
@@ -88,8 +89,16 @@ func (e *ExitError) Error() string {
 	if e.Stderr == "" {
 		return fmt.Sprintf("a script in the sandbox ended with code %d", e.Code)
 	}
+	if strings.HasSuffix(e.Stderr, ": I/O error") {
+		// That is all that dash says of a failed write.
+		return fmt.Sprintf("%s (code %d in the sandbox, whose disk may be full)", e.Stderr, e.Code)
+	}
 	return fmt.Sprintf("%s (code %d in the sandbox)", e.Stderr, e.Code)
 }
+
+// repeatedCode ends a request that finds its input or its secrets taken by a copy of
+// itself. What became of the copy is unknown.
+const repeatedCode = 121
 
 // Run runs a script to its end, in one request where the provider allows it.
 func (b Box) Run(ctx context.Context, script Script) error {
@@ -102,6 +111,9 @@ func (b Box) Run(ctx context.Context, script Script) error {
 	}
 	if err = b.runWithInput(ctx, script); err != nil {
 		cleanUp()
+	}
+	if exit, ok := errors.AsType[*ExitError](err); ok && exit.Code == repeatedCode {
+		return providers.Errorf(providers.ErrUnavailable, "a request reached the sandbox twice; try again")
 	}
 	return err
 }

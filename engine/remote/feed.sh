@@ -20,5 +20,6 @@ while [ "$idle" -lt 30000 ]; do
 	idle=$((idle + 1))
 	sleep 0.01
 done
-rm -rf "$1"
+# The folder stays, or a part still on its way would fail before the script has said why.
+rm -f "$1"/[0-9]* "$1/reading"
 find "${1%/*}" -mindepth 1 -maxdepth 1 -name '*.parts' -mmin +60 -exec rm -rf {} +

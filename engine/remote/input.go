@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 
 	"golang.org/x/sync/errgroup"
 
@@ -52,7 +53,9 @@ func (b Box) runWithInput(ctx context.Context, script Script) error {
 	// A script that ends before its input does must not wait for the feeder.
 	script.Text = piped(Call(feedScript, dir), "(\n"+script.Text+"\n)\ncode=$?\n"+
 		Call(`[ ! -d "$1" ] || touch "$1/abandoned" 2>/dev/null; exit "$code"`, dir))
-	script.Text = "mkdir -p " + model.Quote(dir) + " || exit\n" + script.Text
+	// A repeated request would wait for parts that the first has taken.
+	script.Text = Call(`mkdir -p "$1" && mkdir "$1/claimed" || { [ ! -d "$1/claimed" ] || exit "$2"; exit 1; }; set --`+"\n",
+		dir, strconv.Itoa(repeatedCode)) + script.Text
 	ctx, cancel := context.WithCancelCause(ctx)
 	uploaded := make(chan struct{})
 	go func() {

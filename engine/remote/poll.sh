@@ -20,12 +20,24 @@ until [ -e "$1/exit" ]; do
 	[ "$(($(stat -c %s "$1/out") - $2))" -lt "$5" ] || break
 done
 code=
-[ ! -e "$1/exit" ] || read -r code <"$1/exit"
+if [ "$ticks" -gt 40 ] && [ -s "$1/pid" ] && read -r pid <"$1/pid" && ! kill -0 "$pid" 2>/dev/null; then
+	# The script has ended. If the next poll finds no code either, its waiter was killed.
+	[ ! -e "$1/ended" ] || code=137
+	true >"$1/ended"
+fi
+# On a full disk the file is empty.
+[ ! -e "$1/exit" ] || read -r code <"$1/exit" || code=full
 unread=$(($(stat -c %s "$1/out") - $2))
 [ "$unread" = 0 ] || tail -c "+$(($2 + 1))" "$1/out" 2>/dev/null | head -c "$3" | base64 -w 65536 | sed 's/^/@o /'
 if [ -z "$code" ] || [ "$unread" -gt "$3" ]; then
 	echo '@m'
 	exit
 fi
-[ "$code" = 0 ] || printf '@e %s\n' "$(tail -c 2048 "$1/err" | base64 -w0)"
+if [ "$code" = full ]; then
+	echo "the sandbox's disk is full"
+	code=1
+elif [ "$code" != 0 ]; then
+	# The script's own complaint about a full disk may have found no room.
+	printf '@e %s\n' "$({ tail -c 2048 "$1/err"; head -c 1 /dev/zero >"$1/probe"; } 2>&1 | base64 -w0)"
+fi
 echo "@x $code"

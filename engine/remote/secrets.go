@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"sandbar/model"
@@ -49,6 +50,11 @@ func (b Box) placeSecrets(ctx context.Context, text *string, secrets *[]model.Va
 		cleanUp()
 		return nil, fmt.Errorf("send the secrets: %w", err)
 	}
-	*text, *secrets = ". "+model.Quote(file)+"\n"+remove+*text, nil
+	// The search is for the file of a client that was killed before it sent its script.
+	read := Call(`secrets=$(cat "$1") || exit "$2"
+eval "$secrets"; unset secrets
+find "${1%/*}" -maxdepth 1 -name '*.env' -mmin +5 -delete 2>/dev/null; set --
+`, file, strconv.Itoa(repeatedCode))
+	*text, *secrets = read+remove+*text, nil
 	return cleanUp, nil
 }

@@ -4,7 +4,7 @@
 # A minute after the last poll the script is ended and the folder removed.
 mkdir -p "${1%/*}" || exit
 if mkdir -m 700 "$1" 2>/dev/null; then
-	: >"$1/out" && : >"$1/lease" || exit
+	: >"$1/out" && : >"$1/exit.tmp" && : >"$1/lease" || exit
 	# timeout gives its command a process group of its own.
 	# shellcheck disable=SC2016
 	nohup timeout 0 sh -c '
@@ -18,6 +18,10 @@ if mkdir -m 700 "$1" 2>/dev/null; then
 			rm -rf "$1"
 		) &
 		wait "$script"
-		echo "$?" >"$1/exit.tmp" && mv "$1/exit.tmp" "$1/exit"
+		echo "$?" >"$1/exit.tmp"
+		mv "$1/exit.tmp" "$1/exit"
 	' sh "$@" </dev/null >/dev/null 2>&1 &
+else
+	# Unless the folder is there already, this says why it cannot be.
+	mkdir -p "$1" || exit
 fi
