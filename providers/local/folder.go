@@ -88,6 +88,7 @@ func (f folder) write(d description) error {
 	}
 	temporary := f.path(descriptionFile + "." + model.RandomHex(8))
 	if err := os.WriteFile(temporary, data, 0o600); err != nil {
+		_ = os.Remove(temporary)
 		return err
 	}
 	return os.Rename(temporary, f.path(descriptionFile))

@@ -28,6 +28,15 @@ func (f folder) lock(ctx context.Context) (unlock func(), err error) {
 	return func() { dir.Close() }, nil
 }
 
+func (f folder) locked() bool {
+	dir, err := os.Open(string(f))
+	if err != nil {
+		return false
+	}
+	defer dir.Close()
+	return errors.Is(syscall.Flock(int(dir.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK)
+}
+
 func until(ctx context.Context, done func() bool) error {
 	for wait := time.Millisecond; !done(); wait = min(2*wait, 50*time.Millisecond) {
 		if err := providers.Sleep(ctx, wait); err != nil {

@@ -84,6 +84,12 @@ func (p *Provider) Create(ctx context.Context, spec providers.Spec) (providers.I
 	if err := os.MkdirAll(string(f), 0o700); err != nil {
 		return providers.Info{}, err
 	}
+	// Held until the sandbox is ready, so that others can tell when its creator has died.
+	unlock, err := f.lock(ctx)
+	if err != nil {
+		return providers.Info{}, errors.Join(err, f.remove())
+	}
+	defer unlock()
 	d := description{
 		Version: descriptionVersion, Account: p.options.Account,
 		Token: spec.Token, Labels: spec.Labels, CreatedAt: time.Now(),
@@ -93,7 +99,7 @@ func (p *Provider) Create(ctx context.Context, spec providers.Spec) (providers.I
 	if spec.Lifetime > 0 {
 		d.Deadline = d.CreatedAt.Add(spec.Lifetime)
 	}
-	err := launch(ctx, f, &d, p.plan(id, d))
+	err = launch(ctx, f, &d, p.plan(id, d))
 	if err == nil && snapshot != nil {
 		err = p.restore(ctx, id, snapshot)
 	}
@@ -110,15 +116,16 @@ func (p *Provider) Create(ctx context.Context, spec providers.Spec) (providers.I
 	return describe(id, d, true), nil
 }
 
-func describe(id string, d description, supervised bool) providers.Info {
+// describe takes attended to mean that it has a supervisor, and a creator until it is ready.
+func describe(id string, d description, attended bool) providers.Info {
 	info := providers.Info{
 		ID: id, Token: d.Token, Labels: d.Labels, State: model.Running, Detail: d.Limitation,
 		CreatedAt: d.CreatedAt, ExpiresAt: d.Deadline,
 	}
 	switch {
-	case !supervised && !d.Ready:
+	case !attended && !d.Ready:
 		info.State, info.Broken, info.Detail = model.Pending, true, "its creation was cut short"
-	case !supervised || d.Paused:
+	case !attended || d.Paused:
 		// A restart of the machine pauses a sandbox too.
 		info.State = model.Paused
 	case d.expired():
@@ -144,6 +151,13 @@ func (p *Provider) Get(_ context.Context, id string) (providers.Info, error) {
 		if latest, err := f.read(); missing(err) || latest.expired() && f.remove() == nil {
 			return providers.Info{}, providers.ErrNotFound
 		}
+	}
+	if !d.Ready && !f.locked() {
+		// Its creator has died, unless it has just finished.
+		if d, err = f.read(); err != nil {
+			return providers.Info{}, providers.ErrNotFound
+		}
+		supervised = supervised && d.Ready
 	}
 	return describe(id, d, supervised), nil
 }

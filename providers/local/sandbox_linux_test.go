@@ -335,3 +335,14 @@ func TestSandboxEndsAnAbandonedScript(t *testing.T) {
 	})
 	s.refuses("test -e ~/complete")
 }
+
+func TestSandboxWhoseCreatorDiedIsBroken(t *testing.T) {
+	s := start(t, local.Options{Network: local.NetworkNone}, providers.Spec{})
+	path := filepath.Join(s.dir, "sandboxes", s.id, "sandbox.json")
+	described, err := os.ReadFile(path)
+	must(t, err)
+	must(t, os.WriteFile(path, bytes.Replace(described, []byte(`"ready":true`), []byte(`"ready":false`), 1), 0o600))
+	if info, err := s.Get(t.Context(), s.id); err != nil || !info.Broken {
+		t.Errorf("got %+v, %v", info, err)
+	}
+}
