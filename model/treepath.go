@@ -8,9 +8,16 @@ import (
 	"unicode"
 )
 
+// MaxPath is the most bytes that Linux takes in a path, or in the target of a link.
+const MaxPath = 4095
+
 // IsTreePath reports whether a path may be synced or written into a checkout:
-// it is relative and clean, fits on a line, and stays out of Git's own data.
+// it is relative and clean, fits on a line and in MaxPath, and stays out of Git's
+// own data.
 func IsTreePath(name string) bool {
+	if len(name) > MaxPath {
+		return false
+	}
 	start := 0
 	for i := 0; i <= len(name); i++ {
 		if i == len(name) || name[i] == '/' {
@@ -57,6 +64,14 @@ func Within(name, folder string) bool {
 
 // LinkStaysInside reports whether a link's target names a path of the same tree.
 func LinkStaysInside(link, target string) bool {
+	// After a name, which may be a link itself, ".." could lead anywhere.
+	named := false
+	for segment := range strings.SplitSeq(target, "/") {
+		if named && segment == ".." {
+			return false
+		}
+		named = named || segment != ".." && segment != "." && segment != ""
+	}
 	resolved := path.Join(path.Dir(link), target)
 	return !path.IsAbs(target) && (resolved == "." || IsTreePath(resolved))
 }
