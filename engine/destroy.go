@@ -32,7 +32,12 @@ func (e *Engine) Destroy(ctx context.Context, ref model.Ref) (model.Row, error) 
 	}
 	e.keepLogs(ctx, row)
 	gone, err := e.destroy(ctx, own, row)
-	if err != nil {
+	if errors.Is(err, errGoneUnrecorded) {
+		e.notice("%s: %v", row.Name, err)
+		record := *row.Sandbox
+		record.State, row.Sandbox = model.Terminated, &record
+		return row, nil
+	} else if err != nil {
 		return row, fmt.Errorf("destroy %s: %w", row.Name, err)
 	}
 	if row.State != model.Terminated {

@@ -16,6 +16,8 @@ import (
 // with a key that may never have been able to see it.
 var ErrUnconfirmed = errors.New("cannot confirm that the sandbox is gone")
 
+var errGoneUnrecorded = errors.New("the sandbox is gone, but stays listed until its record can be written")
+
 // look asks the provider about one sandbox, and records the answer.
 func (e *Engine) look(ctx context.Context, own owner, ref model.Ref) (model.Row, error) {
 	info, err := own.client.Get(ctx, ref.ID)
@@ -24,7 +26,11 @@ func (e *Engine) look(ctx context.Context, own owner, ref model.Ref) (model.Row,
 			"Use that key, or check at the provider and then run `sandbar destroy --forget %s`", ErrUnconfirmed, own.Name, ref.ID, ref.ID)
 	}
 	if errors.Is(err, providers.ErrNotFound) || errors.Is(err, providers.ErrForeign) && e.wasUnclaimed(ref) {
-		return e.markGone(ref)
+		row, err := e.markGone(ref)
+		if err != nil {
+			err = fmt.Errorf("%w: %w", errGoneUnrecorded, err)
+		}
+		return row, err
 	} else if err != nil {
 		return model.Row{}, err
 	}

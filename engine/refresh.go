@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -107,7 +108,27 @@ func (e *Engine) recordListed(ctx context.Context, acct *account, ref model.Ref,
 		// Lists lag and flap, and the record may have moved on meanwhile.
 		_, err = e.look(ctx, owner{acct, true}, ref)
 	default:
-		_, err = e.observe(acct, ref, info, intents.thatMade(info))
+		made := intents.thatMade(info)
+		if err != nil {
+			made = cmp.Or(s.twinOf(ref, info), made)
+		}
+		_, err = e.observe(acct, ref, info, made)
 	}
 	return err
+}
+
+// twinOf returns what to record of a sandbox that has the token of a recorded one, or nil.
+func (s *survey) twinOf(ref model.Ref, info providers.Info) *intent {
+	if info.Token == "" {
+		return nil
+	}
+	for _, first := range s.recorded {
+		if first.Ref != ref && info.MadeWith(first.Note.Token) {
+			return &intent{
+				Record: model.Sandbox{Name: first.Name + " (twin)", Project: first.Project, PublicPreviews: first.PublicPreviews},
+				Note:   model.Note{Origin: model.FromCreate, Token: first.Note.Token, Deadline: first.Note.Deadline, Twin: true},
+			}
+		}
+	}
+	return nil
 }

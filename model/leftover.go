@@ -8,7 +8,7 @@ type Sweep string
 // The sweeps. Ownership labels carry only an account name, which teammates may
 // share, so what this machine did not make is never taken by default.
 const (
-	// SweepDue is made from this machine, and overdue, archived or broken.
+	// SweepDue is made from this machine, and overdue, archived, broken or an unused twin.
 	SweepDue Sweep = "due"
 	// SweepHealthy is made from this machine, and within its lifetime.
 	SweepHealthy Sweep = "healthy"
@@ -49,6 +49,8 @@ func (r Row) Leftover(now time.Time) Leftover {
 	switch {
 	case r.Note.Observed.Unclaimed:
 		leftover.Reason, leftover.Sweep = leftover.Reason+", perhaps from an interrupted create", SweepNever
+	case r.Note.Twin && len(r.Jobs) == 0 && r.Snapshot == nil && !r.IsAgent():
+		leftover.Reason, leftover.Sweep = leftover.Reason+", made twice by one request", SweepDue
 	case r.IsAgent():
 		leftover.Reason, leftover.Sweep = "agent, "+leftover.Reason, SweepNever
 	case r.Preserved():

@@ -18,6 +18,8 @@ type Note struct {
 	Origin Origin `json:"origin,omitzero"`
 	// Token is the mark that the sandbox was created with.
 	Token string `json:"token,omitzero"`
+	// Twin marks a second sandbox from one create, whose request was repeated on the way.
+	Twin bool `json:"twin,omitzero"`
 	// Deadline is when the sandbox should end, where its provider will not end it.
 	Deadline Time `json:"deadline,omitzero"`
 	// PausesAtDeadline means that the provider keeps the sandbox past its deadline.
