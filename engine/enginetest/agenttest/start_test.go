@@ -65,7 +65,8 @@ func TestEachAgentHasItsOwnSandbox(t *testing.T) {
 		if latest, _ := w.Open().Row(first.Ref); w.row().ID == first.ID || latest.State != model.Running {
 			t.Fatal("the agents share a sandbox")
 		}
-		_, err := w.engine().SaveSnapshot(t.Context(), first.Ref, engine.SnapshotOptions{})
+		w.Configure(`{"snapshots":true}`)
+		_, err := w.engine().SaveSnapshot(t.Context(), first.Ref, engine.SnapshotOptions{Label: "setup"})
 		fails(t, err, "agent")
 	})
 }
