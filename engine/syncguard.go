@@ -118,7 +118,7 @@ func listed(label string, items []string) []approval.Detail {
 	if len(items) == 0 {
 		return nil
 	} else if len(items) > itemsShown {
-		detail.Items = append(items[:itemsShown:itemsShown], fmt.Sprintf("and %d more", len(items)-itemsShown))
+		detail.Items = slices.Concat(items[:itemsShown], []string{fmt.Sprintf("and %d more", len(items)-itemsShown)})
 	}
 	return []approval.Detail{detail}
 }

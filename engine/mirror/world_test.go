@@ -100,7 +100,7 @@ func (w *world) equal(what string, got, want any) {
 }
 
 // here runs a script in the checkout, and there runs one in the sandbox's project.
-func (w *world) here(script string) string {
+func (w *world) here(script string) {
 	w.Helper()
 	cmd := exec.Command("sh", "-ec", script)
 	cmd.Dir, cmd.Env = w.dir, []string{"HOME=" + w.home, "PATH=" + os.Getenv("PATH")}
@@ -108,7 +108,6 @@ func (w *world) here(script string) string {
 	if err != nil {
 		w.Fatalf("%s: %v\n%s", script, err, output)
 	}
-	return string(output)
 }
 
 func (w *world) there(script string) string {

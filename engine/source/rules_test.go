@@ -58,7 +58,7 @@ func TestExcludeIsGitignoreAndAtLeastGitterms(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, name := range strings.Fields(test.excluded + " " + test.sent) {
+		for name := range strings.FieldsSeq(test.excluded + " " + test.sent) {
 			if want := slices.Contains(strings.Fields(test.excluded), name); r.excludes(name) != want {
 				t.Errorf("%s on %s: want %t", test.patterns, name, want)
 			}

@@ -113,8 +113,7 @@ func (w *Watcher) gather(ctx context.Context, tree *Tree) {
 			return
 		case <-limit:
 			return
-		case <-w.events.Errors:
-			// Events were lost.
+		case <-w.events.Errors: //nolint:errcheck // Whatever the error, events may have been lost.
 			w.watched = nil
 		case event := <-w.events.Events:
 			if !w.matters(event, tree) {
