@@ -45,7 +45,7 @@ func (p *panel) describeAccount() (name, billing string) {
 	case a.summary.Name == "":
 		return "", ""
 	case a.summary.OnThisMachine:
-		return model.Printable(a.summary.Name), look.Muted.On(", nothing billed")
+		return model.Printable(a.summary.Name), look.Muted.On(", on this machine")
 	default:
 		return model.Printable(a.summary.Name), look.Muted.On(", billed by " + model.Printable(a.summary.Title))
 	}

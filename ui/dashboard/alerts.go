@@ -20,10 +20,10 @@ func (p *panel) tick() {
 	}
 }
 
-// endsSoon is the last five minutes, or the last quarter of a short life.
+// endsSoon is the last five minutes of work, or the last quarter of a short life.
 func endsSoon(row model.Row, now time.Time) bool {
-	deadline := row.Deadline()
-	return deadline.After(now) && deadline.Sub(now) <= min(5*time.Minute, deadline.Sub(row.CreatedAt.Time)/4)
+	ends := row.WorkEnds()
+	return row.Deadline().After(now) && ends.Sub(now) <= min(5*time.Minute, ends.Sub(row.CreatedAt.Time)/4)
 }
 
 func (p *panel) warnOfDeadlines() {
@@ -34,6 +34,9 @@ func (p *panel) warnOfDeadlines() {
 		}
 		p.warned[row.Ref] = row.Deadline()
 		text := row.Name + " has " + row.TimeLeft(now)
+		if row.AwaitsFinalSnapshot(now) {
+			text = row.Name + " stops for its final snapshot in " + model.ShortDuration(row.WorkEnds().Sub(now))
+		}
 		if p.cannotExtend(row) == "" {
 			text += "; " + p.keyFor(keys.Extend) + " extends it"
 		}

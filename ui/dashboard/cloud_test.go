@@ -29,6 +29,7 @@ func TestApprovalsOnceAlwaysAndDeny(t *testing.T) {
 	w.WriteFile(".env", "KEY=1\n")
 	s := open(t, w, Options{}, 100, 30)
 	s.see("billed by E2B", "0/2 live")
+	s.idle()
 	s.press("n", "enter")
 	s.see("Charged to", "[n deny]")
 	s.press("enter")
@@ -45,6 +46,7 @@ func TestApprovalsOnceAlwaysAndDeny(t *testing.T) {
 	s.sweep()
 	s.press("a")
 	s.see("Synced shop")
+	s.idle()
 	w.WriteFile("more.txt", "two\n")
 	s.press("s")
 	s.see("2 files, 8 B in all")
@@ -199,7 +201,7 @@ func TestAnAccountIsAddedByReferenceAndSwitchedTo(t *testing.T) {
 	s.press("a")
 	s.see("in use")
 	s.press("local", "enter")
-	s.see("local, nothing billed")
+	s.see("local, on this machine")
 }
 
 func TestSettingsAreSavedInTheirLayerOrRefused(t *testing.T) {

@@ -76,7 +76,10 @@ func (p *panel) create(options engine.CreateOptions) {
 			return nil, err
 		}
 		return func() {
-			p.list.choose(row.Ref)
+			if p.list.adopt(row); !p.options.Sidebar {
+				// A provider's reply to a create may lack the size, and so the price.
+				p.refreshProviders(false)
+			}
 			p.say(success, "Created "+row.Name+"; "+p.keyFor(keys.Sync)+" syncs, "+p.keyFor(keys.Run)+" runs")
 		}, nil
 	}})

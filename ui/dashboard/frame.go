@@ -110,7 +110,12 @@ func (p *panel) drawBody(height int) []string {
 
 // drawDialog lays the dialog over the body, and returns its footer.
 func (p *panel) drawDialog(body []string) string {
-	width := min(p.width, widestDialog)
+	width := min(p.width-12, widestDialog)
+	if p.width < 64 {
+		// Scraps of what is behind would only be noise.
+		width = p.width
+		copy(body, look.Block(nil, p.width, len(body)))
+	}
 	card := p.dialog.Draw(p.theme, width-2, len(body)-2)
 	if card.Border == look.Plain {
 		card.Border = p.theme.Accent
@@ -118,7 +123,9 @@ func (p *panel) drawDialog(body []string) string {
 	card.Title = (look.Bold + card.Border).On(card.Title)
 	height := min(len(card.Lines)+2, len(body))
 	top := min(len(body)-height, max(1, len(body)/6))
-	look.Dim(body)
+	if look.Dim(body); width == p.width {
+		top = 0
+	}
 	for i, line := range card.Draw(width, height) {
 		body[top+i] = look.Splice(body[top+i], line, (p.width-width)/2)
 	}

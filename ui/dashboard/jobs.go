@@ -48,6 +48,9 @@ func (p *panel) run(row model.Row, options engine.JobOptions) {
 	run := engine.RunOptions{ExecOptions: engine.ExecOptions{JobOptions: options}, Progress: p.progressOf(t)}
 	run.Synced = func(row model.Row, result engine.SyncResult) {
 		p.mail.post(func() {
+			if t.row.Sandbox == nil {
+				p.list.adopt(row)
+			}
 			// The setup job, if there is one, runs next.
 			p.show(row.Ref, jobsTab)
 			if t.progress, t.step = nil, ""; len(result.Changes) > 0 {

@@ -78,10 +78,9 @@ func (p *panel) dot(row model.Row) string {
 
 func (p *panel) timeLeft(row model.Row) string {
 	now := p.now()
-	if row.Deadline().IsZero() {
-		return ""
-	}
 	switch left := row.Deadline().Sub(now); {
+	case row.TimeLeft(now) == "":
+		return ""
 	case row.Overdue(now):
 		return look.Bad.On(row.TimeLeft(now))
 	case endsSoon(row, now):

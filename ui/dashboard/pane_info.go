@@ -82,7 +82,7 @@ func (n *infoPane) facts() []approval.Detail {
 		cost += fmt.Sprintf(", at $%.2f an hour", observed.HourlyUSD)
 	}
 	ends := "when destroyed"
-	if deadline := row.Deadline(); !deadline.IsZero() {
+	if deadline := row.Countdown(); !deadline.IsZero() {
 		ends = row.TimeLeft(now) + deadline.In(now.Location()).Format(" (Mon 15:04)")
 	}
 	facts := []approval.Detail{
@@ -98,6 +98,11 @@ func (n *infoPane) facts() []approval.Detail {
 		{Label: "Snapshot", Value: row.Note.StartedFrom},
 		{Label: "Previews", Value: when(row.PublicPreviews, "public")},
 		{Label: "Id", Value: row.ID},
+	}
+	if row.FinalSnapshotFailed() {
+		facts = append(facts, approval.Detail{Label: "Keeping", Value: "the final snapshot failed: " + row.Note.Final.Failure})
+	} else if row.FinalBuffer() > 0 {
+		facts = append(facts, approval.Detail{Label: "Keeping", Value: "a final snapshot at " + row.WorkEnds().In(now.Location()).Format("15:04") + ", which ends its jobs"})
 	}
 	if settings := row.Note.Settings; settings != nil {
 		facts = append(facts, approval.Detail{Label: "Settings", Value: when(settings.Environment != "", "environment "+settings.Environment)})

@@ -154,16 +154,8 @@ func (v *previewsPane) drawPort(port, width int) string {
 }
 
 func serviceOn(row model.Row, port int) string {
-	switch s := row.Note.Settings; {
-	case s == nil:
-	case s.TerminalEnabled && port == s.TerminalPort:
-		return "terminal"
-	case s.CodeServerEnabled && port == s.CodeServerPort:
-		return "editor"
-	case s.VNCEnabled && port == s.VNCPort:
-		return "desktop"
-	}
-	return ""
+	service, _ := row.ServiceOn(port)
+	return string(service.Name)
 }
 
 func (v *previewsPane) drawDetail(port, width int) []string {

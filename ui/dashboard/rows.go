@@ -120,6 +120,15 @@ func (l *sandboxList) choose(ref model.Ref) {
 	l.narrow()
 }
 
+// adopt lists and selects a sandbox that has just been made, so that the next key
+// finds it even if its record has not been read yet.
+func (l *sandboxList) adopt(row model.Row) {
+	if !l.has(row.Ref) {
+		l.Rows = append([]model.Row{row}, l.Rows...)
+	}
+	l.choose(row.Ref)
+}
+
 func (l *sandboxList) move(action keys.Action) bool {
 	l.wanted = model.Ref{}
 	return l.cursor.Move(action, len(l.shown))

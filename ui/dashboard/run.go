@@ -14,6 +14,7 @@ import (
 	"github.com/charmbracelet/x/term"
 
 	"sandbar/engine"
+	"sandbar/model"
 )
 
 // Options is how the panel starts.
@@ -32,6 +33,7 @@ func Run(ctx context.Context, eng *engine.Engine, options Options) error {
 	// Known from the start, the size lets the very first frame be the real one.
 	p.width, p.height, _ = term.GetSize(os.Stdout.Fd())
 	p.followRecords()
+	defer p.keepDeadlines()()
 	_, err := tea.NewProgram(p, tea.WithContext(ctx)).Run()
 	p.shutDown(func() { fmt.Fprintln(os.Stderr, "sandbar: waiting for a sandbox to be destroyed") })
 	if ctx.Err() != nil && !errors.Is(err, tea.ErrProgramPanic) {
@@ -49,4 +51,16 @@ func (p *panel) shutDown(slow func()) {
 	defer time.AfterFunc(time.Second, slow).Stop()
 	p.clock.Stop()
 	p.workers.Wait()
+}
+
+// keepDeadlines takes the final snapshots that fall due. Stopping waits for one
+// that has begun, by when the terminal is an ordinary one again.
+func (p *panel) keepDeadlines() (stop func()) {
+	return p.eng.As(engine.Caller{Report: func(notice engine.Notice) {
+		if p.ctx.Err() != nil {
+			fmt.Fprintln(os.Stderr, "sandbar: "+model.Printable(notice.Text))
+		} else {
+			p.mail.post(func() { p.say(warning, notice.Text) })
+		}
+	}}).KeepDeadlines(time.Second)
 }

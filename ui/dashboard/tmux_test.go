@@ -87,7 +87,7 @@ func TestTheManualsTmuxBindings(t *testing.T) {
 
 	term.press("42 lines", "C-b", "S")
 	term.do("send-keys", "Escape")
-	term.check(term.Await("Sandboxes", false))
+	term.check(term.Await("┌", false))
 	term.jobStillRuns()
 
 	term.press("Sandboxes", "C-b", "B")

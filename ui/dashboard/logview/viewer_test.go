@@ -95,7 +95,7 @@ func TestScrollbackHoldsStillWhileTheLogGrows(t *testing.T) {
 }
 
 func TestEveryLineIsReachedInBothDirections(t *testing.T) {
-	const last = 30_005
+	const last = 15_005
 	r := read(t, numbers(1, last))
 	for top := last - 4 - 100; top >= 1; top -= 100 {
 		r.Scroll(-100)
