@@ -40,7 +40,7 @@ func (b workbench) openTerminal() (pid string) {
 		b.t.Errorf("the terminal is not private: %+v", result)
 	}
 	page := pageAt(b.t, previewBrowser(), link.URL)
-	if !strings.Contains(page, "GET / HTTP") || strings.Contains(page, "X-Sandbar") {
+	if !strings.Contains(page, "GET / HTTP") || !strings.Contains(page, "Connection: close") || strings.Contains(page, "X-Sandbar") {
 		b.t.Fatalf("the service was sent %q", page)
 	}
 	pid, _, _ = strings.Cut(page, "\n")

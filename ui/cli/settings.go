@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"sandbar/engine"
 	"sandbar/engine/config"
@@ -54,6 +55,12 @@ func (a *app) settingsCommand() *cobra.Command {
 			Args: takes(1, -1), ValidArgsFunction: names, RunE: change(true),
 		},
 	)
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && strings.ContainsAny(unknown.GetSpecifiedName(), "0123456789") && unknown.GetSpecifiedShortnames() != "" {
+			return fmt.Errorf("no setting takes a negative number such as -%s", unknown.GetSpecifiedShortnames())
+		}
+		return usageError(cmd, err)
+	})
 	return cmd
 }
 
