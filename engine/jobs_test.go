@@ -88,7 +88,7 @@ func numberLines(count int) string {
 }
 
 func TestJobsOnEveryProvider(t *testing.T) {
-	enginetest.Each(t, slices.Concat(enginetest.Extremes(), enginetest.Vendors()), func(t *testing.T, w *enginetest.World) {
+	enginetest.Each(t, slices.Concat(enginetest.Extremes(), enginetest.Remotes()), func(t *testing.T, w *enginetest.World) {
 		b := newWorkbench(t, w)
 		var output bytes.Buffer
 		options := commandOf(`printf 'a\377\000\n'; ` + untilGo + "seq 20000; exit 3")
@@ -259,7 +259,7 @@ func TestLookingAtJobsResumesNothing(t *testing.T) {
 }
 
 func TestAFollowerDoesNotUndoAPause(t *testing.T) {
-	enginetest.Each(t, []string{"e2b", "exedev"}, func(t *testing.T, w *enginetest.World) {
+	enginetest.Each(t, []string{"e2b", "exedev", "opencomputer"}, func(t *testing.T, w *enginetest.World) {
 		b := newWorkbench(t, w)
 		options := commandOf("while echo up; do sleep 0.1; done")
 		var pausing sync.WaitGroup

@@ -66,7 +66,7 @@ func (b workbench) expectHealth(want model.HealthState) {
 
 func TestPreviewsOnEveryProvider(t *testing.T) {
 	testenv.Need(t, "perl")
-	enginetest.Each(t, slices.Concat(enginetest.Extremes(), enginetest.Vendors()), func(t *testing.T, w *enginetest.World) {
+	enginetest.Each(t, slices.Concat(enginetest.Extremes(), enginetest.Remotes()), func(t *testing.T, w *enginetest.World) {
 		b := newWorkbench(t, w)
 		options := engine.PreviewOptions{Port: 3000, Command: helloServer, Public: b.eng.Capabilities(b.ref).Previews == providers.PreviewsPublic}
 		result, link := b.preview(options)

@@ -22,6 +22,7 @@ import (
 	"sandbar/providers/all/emulated"
 	"sandbar/providers/emulate"
 	"sandbar/providers/local/localtest"
+	gitterm "sandbar/providers/managed/emulator"
 )
 
 // World is one user's machine.
@@ -99,12 +100,19 @@ func Vendors() []string {
 	return names
 }
 
+// Remotes are the Vendors and "aws", which is reached through Gitterm.
+func Remotes() []string { return append(Vendors(), "aws") }
+
 // Use adds an account named after the provider, and selects it. A vendor's
 // emulator is started for it.
 func (w *World) Use(provider string) {
 	w.t.Helper()
 	account := jsontext.Value(`{"provider":"` + provider + `"}`)
-	if emulator, ok := emulated.Find(provider); ok {
+	emulator, ok := emulated.Find(provider)
+	if provider == "aws" {
+		emulator, ok = gitterm.For(provider), true
+	}
+	if ok {
 		w.Emulator = emulate.Start(w.t, emulator)
 		settings := w.Emulator.Account(w.Emulator.URL)
 		account = settings.Config()
