@@ -126,9 +126,18 @@ func (c *comparison) choose(edits []mirror.Edit, paths []string) ([]mirror.Edit,
 		worktree, inner, _ := strings.Cut(name, ":")
 		name = c.treePath(name)
 		matched := false
-		for _, edit := range edits {
-			if model.Within(edit.Path, name) || edit.Worktree != "" && edit.Worktree == worktree && model.Within(edit.Path, path.Clean(inner)) {
-				chosen[[2]string{edit.Worktree, edit.Path}], matched = true, true
+		for _, wanted := range []func(mirror.Edit) bool{
+			func(edit mirror.Edit) bool { return edit.Worktree == "" && model.Within(edit.Path, name) },
+			func(edit mirror.Edit) bool { return worktree != "" && edit.Worktree == worktree && model.Within(edit.Path, path.Clean(inner)) },
+			func(edit mirror.Edit) bool { return model.Within(edit.Path, name) },
+		} {
+			for _, edit := range edits {
+				if wanted(edit) {
+					chosen[[2]string{edit.Worktree, edit.Path}], matched = true, true
+				}
+			}
+			if matched {
+				break
 			}
 		}
 		if !matched {
