@@ -81,6 +81,9 @@ func (f *follower) WriteAt(p []byte, offset int64) (int, error) {
 	}
 	if f.grown != nil {
 		f.grown(f.copy.Size())
+		if f.received > jobs.MaxCopy {
+			f.failure = fmt.Errorf("its log is over the %d GiB that are copied here; `sandbar job %s %s` shows its end", jobs.MaxCopy>>30, f.ref.ID, f.job.ID)
+		}
 	}
 	return len(p), f.failure
 }
@@ -121,7 +124,14 @@ func (e *Engine) follow(ctx context.Context, f *follower) (model.JobView, error)
 	case err != nil:
 		return model.JobView{Job: f.job}, fmt.Errorf("follow %s: %w", f.job.ID, err)
 	}
-	return e.settle(f.ref, state, f.copy, tailOfLog, nil)
+	view, err := e.settle(f.ref, state, f.copy, tailOfLog, nil)
+	if err == nil && !f.background && f.copy.Size() < state.LogBytes {
+		// The copy is at its limit or its disk is full, so the log's end is not in it.
+		if whole, err := e.askJob(ctx, f.ref, f.job.ID, tailOfLog, false); err == nil {
+			return whole, nil
+		}
+	}
+	return view, err
 }
 
 // followAttended adds to followToEnd the wait's timer and the interrupt.

@@ -10,6 +10,9 @@ import (
 	"sandbar/records"
 )
 
+// MaxCopy keeps a job that prints without end from filling this machine's disk.
+const MaxCopy = 1 << 30
+
 // Copy is the local copy of a log. Any number of processes may fill it at once
 // with no lock: they write the same bytes at the same offsets, and leave no gap.
 type Copy struct {
@@ -42,16 +45,15 @@ func (c *Copy) Size() int64 {
 	return info.Size()
 }
 
-// WriteAt stores a part of the log, unless it would leave a gap.
+// WriteAt stores a part of the log, unless it would leave a gap or lies past MaxCopy.
 func (c *Copy) WriteAt(p []byte, offset int64) (int, error) {
-	if offset > c.Size() {
+	if offset > c.Size() || offset >= MaxCopy {
 		return len(p), nil
 	}
-	n, err := c.file.WriteAt(p, offset)
-	if err != nil {
-		err = fmt.Errorf("write the local copy of the log: %w", err)
+	if n, err := c.file.WriteAt(p[:min(int64(len(p)), MaxCopy-offset)], offset); err != nil {
+		return n, fmt.Errorf("write the local copy of the log: %w", err)
 	}
-	return n, err
+	return len(p), nil
 }
 
 // CopyTo writes the copy from an offset to w, and returns the offset reached.

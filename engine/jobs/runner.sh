@@ -9,7 +9,10 @@ refusals=$4
 exec 9<>"$dir/alive"
 claim || exit
 : >>"$dir/output.log"
-now >"$dir/started"
+# A job that fills the disk must leave room for its result.
+printf '%16384s' '' >"$dir/reserve" || exit
+# A job that cannot show that it has started would be started again.
+now >"$dir/started" || exit
 exec >/dev/null
 
 # Output always goes through a pipe: "echo >/dev/stderr" would empty a file.
@@ -28,7 +31,7 @@ watchdog=
 if [ "$2" != 0 ]; then
 	(
 		until sleep "$2"; do :; done
-		: >"$dir/timed_out"
+		true >"$dir/timed_out"
 		until signal_group TERM; do sleep 0.1; done
 		sleep 10
 		signal_group KILL
@@ -43,7 +46,7 @@ refused=0
 (
 	exec >"$dir/output.pipe" 2>&1 9>&-
 	read -r pid _ </proc/self/stat
-	echo "$pid" >"$dir/pgid"
+	{ echo "$pid" >"$dir/pgid" || { rm "$dir/reserve" && echo "$pid" >"$dir/pgid"; }; } 2>/dev/null
 	[ ! -e "$dir/cancelled" ] || exit 143
 	if ! cd "$3" 2>/dev/null; then
 		printf 'sandbar: the folder %s is not in the sandbox\n' "$3"
@@ -78,10 +81,15 @@ trap : USR1
 	done
 ) 9>&- &
 wait "$filter"
+copied=$?
 trap '' USR1
 
+true >"$dir/reserve"
+if [ "$copied" -gt 0 ] && [ "$copied" -lt 128 ]; then
+	printf "\nsandbar: the log ends here, since the sandbox's disk is full\n" >>"$dir/output.log"
+fi
 [ ! -s "$refusals" ] || tail -c "+$((refused + 1))" "$refusals" >"$dir/blocked"
 now >"$dir/finished"
-echo "$code" >"$dir/exit"
+echo "$code" >"$dir/exit" || { rm -f "$dir/reserve" "$dir/finished" && echo "$code" >"$dir/exit"; }
 # This ends the timers, and the runner with them.
 kill 0
