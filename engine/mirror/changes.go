@@ -132,7 +132,7 @@ func (q *enquirer) note(remote Remote) {
 func (q *enquirer) newFiles(ctx context.Context, entries []string) (files []string, err error) {
 	const levels, deepest = 3, 300
 	entries = slices.DeleteFunc(entries, func(entry string) bool { return q.view.cutOff(strings.TrimSuffix(entry, "/")) })
-	listed := pathSet{}
+	listed, bytes := pathSet{}, 0
 	for depth := 0; len(entries) > 0; depth += levels {
 		if entries, err = q.Keep(union(entries)); err != nil {
 			return nil, err
@@ -140,12 +140,13 @@ func (q *enquirer) newFiles(ctx context.Context, entries []string) (files []stri
 		var folders []string
 		for _, entry := range entries {
 			if folder, ok := strings.CutSuffix(entry, "/"); !ok {
-				files = append(files, entry)
+				// A copy does not keep its whole reply in memory.
+				files, bytes = append(files, strings.Clone(entry)), bytes+len(entry)
 			} else if depth == 0 || listed.has(ancestor(folder, levels)) {
 				folders = append(folders, folder)
 			}
 		}
-		if len(files) > source.MaxFiles || depth > deepest {
+		if len(files) > source.MaxFiles || bytes > maxReplyBytes || depth > deepest {
 			return nil, fmt.Errorf("the sandbox has too many new files, such as %s: ignore what it builds", source.Sample(entries))
 		} else if len(folders) == 0 {
 			break

@@ -42,7 +42,7 @@ func (t Target) Find(ctx context.Context, pattern string, limit int) ([]Remote, 
 		for _, place := range r["files"] {
 			below := strings.TrimPrefix(strings.TrimPrefix(place, start[1]), "/")
 			matches, _ := doublestar.Match(glob, below)
-			if path.IsAbs(place) && place == path.Clean(place) && !strings.Contains(place, "\x00") && (start[0] != folder || matches) {
+			if path.IsAbs(place) && len(place) <= model.MaxPath && place == path.Clean(place) && !strings.Contains(place, "\x00") && (start[0] != folder || matches) {
 				names[place] = path.Join(start[0], below)
 			}
 		}

@@ -15,14 +15,17 @@ const (
 	maxReplyLines = 8 * source.MaxFiles
 )
 
-var errMalformed = errors.New("the sandbox's reply is malformed: it needs GNU coreutils, findutils, sed and tar")
+var (
+	errMalformed = errors.New("the sandbox's reply is malformed: it needs GNU coreutils, findutils, sed and tar")
+	errTooMany   = errors.New("the sandbox reports more files or folders than a tree may hold")
+)
 
 // reply is a script's output: the lines of each section, by its name.
 type reply map[string][]string
 
 func parseReply(output string) (reply, error) {
 	if strings.Count(output, "\n") > maxReplyLines {
-		return nil, errors.New("the sandbox reports more files than a tree may hold")
+		return nil, errTooMany
 	}
 	const mostSections = 32
 	r, section := reply{}, ""
@@ -31,13 +34,39 @@ func parseReply(output string) (reply, error) {
 		// A link's target follows its path, and may look like anything.
 		if isTarget := section == "links" && len(r[section])%2 == 1; isTarget || !strings.HasPrefix(line, "#") {
 			r[section] = append(r[section], line)
+			if isTarget && len(line) > model.MaxPath {
+				return nil, errMalformed
+			}
 		} else if section = line[1:]; !r.has(section) {
 			if r[section] = nil; len(r) > mostSections {
 				return nil, errMalformed
 			}
 		}
 	}
+	if r.impliesTooManyFolders() {
+		return nil, errTooMany
+	}
 	return r, nil
+}
+
+// impliesTooManyFolders catches deep paths, of which each stands for thousands of
+// folders with long names.
+func (r reply) impliesTooManyFolders() bool {
+	folders, bytes := pathSet{}, 0
+	for _, section := range []string{"stale", "drift", "entries", "aside", "worktrees"} {
+		for _, line := range r[section] {
+			name := line[strings.LastIndexByte(line, 0)+1:]
+			if len(name) > 2*model.MaxPath {
+				continue
+			}
+			before := len(folders)
+			folders.addParents(name)
+			if bytes += (len(folders) - before) * len(name); len(folders) > 2*source.MaxFiles || bytes > maxReplyBytes {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (r reply) has(section string) bool {
