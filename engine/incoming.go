@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -17,6 +16,7 @@ import (
 	"sandbar/engine/receive"
 	"sandbar/engine/source"
 	"sandbar/model"
+	"sandbar/records"
 )
 
 // incoming is a sandbox's change, set against the checkout.
@@ -202,11 +202,10 @@ func (e *Engine) fetch(ctx context.Context, sandbox *attached, files []mirror.Re
 				model.Printable(file.Path), humanize.IBytes(uint64(file.Size)), limit>>20, advice)
 		}
 	}
-	dir := filepath.Join(e.paths.SandboxCache(sandbox.Ref), "download-"+model.RandomHex(12))
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	dir, cleanUp, err := records.Scratch(filepath.Join(e.paths.SandboxCache(sandbox.Ref), "downloads"))
+	if err != nil {
 		return nil, nil, err
 	}
-	cleanUp = func() { _ = os.RemoveAll(dir) }
 	if sandbox.staged {
 		return e.staging(sandbox.Ref).files(files), cleanUp, nil
 	}

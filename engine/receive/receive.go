@@ -13,6 +13,7 @@ import (
 	"os"
 	"path"
 	"strings"
+	"syscall"
 
 	"sandbar/model"
 )
@@ -48,7 +49,7 @@ type Content struct {
 
 // CheckPath says why nothing may be written at a path.
 func CheckPath(name string) error {
-	if !model.IsTreePath(name) {
+	if !model.IsTreePath(name) || path.Base(name) == model.IncomingName {
 		return fmt.Errorf("%q is not a path inside the checkout: give one relative to its root, without .. or .git", name)
 	}
 	return nil
@@ -154,32 +155,47 @@ func (c Checkout) Put(name string, expected model.Version, content Content) erro
 		return err
 	}
 	defer dir.Close()
-	temporary := ".sandbar-" + model.RandomHex(12)
-	if err = stage(dir, temporary, content); err == nil {
-		err = replace(dir, path.Base(name), temporary, expected, content.Kind)
+	folder, err := dir.Open(".")
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	// While the folder is locked, a file under the temporary name is a killed writer's.
+	_ = syscall.Flock(int(folder.Fd()), syscall.LOCK_EX)
+	_ = dir.Remove(model.IncomingName)
+	if err = stage(dir, folder, content); err == nil {
+		err = replace(dir, path.Base(name), model.IncomingName, expected, content.Kind)
 	}
 	if err != nil {
-		_ = dir.Remove(temporary)
+		_ = dir.Remove(model.IncomingName)
 	}
 	return err
 }
 
-func stage(dir *os.Root, name string, content Content) error {
+// stage gives the content the temporary name; where it can, only once it is whole.
+func stage(dir *os.Root, folder *os.File, content Content) error {
 	if content.Kind == model.Symlink {
-		return dir.Symlink(content.Link, name)
+		return dir.Symlink(content.Link, model.IncomingName)
 	}
 	from, err := os.Open(content.From)
 	if err != nil {
 		return err
 	}
 	defer from.Close()
-	file, err := dir.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, withExecuteBits(0o666, content.Kind))
-	if err != nil {
-		return err
+	permissions := withExecuteBits(0o666, content.Kind)
+	file, err := createUnnamed(folder, permissions)
+	unnamed := err == nil
+	if !unnamed {
+		if file, err = dir.OpenFile(model.IncomingName, os.O_WRONLY|os.O_CREATE|os.O_EXCL, permissions); err != nil {
+			return err
+		}
 	}
 	hash, err := copyHashing(file, from)
 	if err == nil && hash != content.SHA256 {
 		err = fmt.Errorf("%s no longer has its recorded hash: download it again", content.From)
+	}
+	if err == nil && unnamed {
+		err = giveName(file, folder, model.IncomingName)
 	}
 	return errors.Join(err, file.Close())
 }

@@ -53,6 +53,8 @@ func (r rules) refuse(c candidate) string {
 			return reasonLineBreak
 		}
 		return reasonUnsupported
+	case strings.HasSuffix(c.path, model.IncomingName):
+		return reasonUnsupported
 	case hasSecretName(c.path) && !r.insists(c.path):
 		return reasonSecretName
 	case r.excludes(c.path):
