@@ -27,8 +27,9 @@ const maxArtifacts = 2000
 type ArtifactOptions struct {
 	// JobID is "" for the latest job.
 	JobID string
-	// Path is a file, a folder or a glob: absolute, or relative to the project.
-	Path string
+	// Path is a file, a folder or a glob: absolute, or relative to Cwd, which
+	// defaults to the project.
+	Path, Cwd string
 	// MaxBytes, when positive, is a lower limit on the whole download than maxSourceMiB.
 	MaxBytes int64
 	Progress func(model.Progress)
@@ -46,6 +47,9 @@ func (e *Engine) FetchArtifacts(ctx context.Context, ref model.Ref, options Arti
 	job, err := FindJob(sandbox.Row, options.JobID)
 	if err != nil {
 		return nil, err
+	}
+	if options.Cwd != "" && !path.IsAbs(options.Path) {
+		options.Path = path.Join(escapeGlob(options.Cwd), options.Path)
 	}
 	files, err := mirror.Project(sandbox.box).Find(ctx, options.Path, maxArtifacts)
 	if err != nil {

@@ -55,6 +55,8 @@ type createPlan struct {
 	settings    model.Settings
 	origin      model.Origin
 	waitForSlot bool
+	// remark is told once the sandbox is being made: a run plans one, and may reuse another.
+	remark string
 	// fresh is for a sandbox that only builds something: it has no services, tunnels
 	// or final snapshot. restorable lets a final snapshot be offered to start from.
 	fresh, restorable bool
@@ -88,7 +90,7 @@ func (e *Engine) planCreate(ctx context.Context, options CreateOptions) (*create
 			return nil, fmt.Errorf("the sandbox settings ask for a port that cannot be used: %w", err)
 		}
 	}
-	snapshot, err := e.startingSnapshot(cfg, acct, options.Snapshot)
+	snapshot, remark, err := e.startingSnapshot(cfg, acct, options.Snapshot)
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +102,7 @@ func (e *Engine) planCreate(ctx context.Context, options CreateOptions) (*create
 	}
 	return &createPlan{
 		cfg: cfg, acct: acct, settings: settings, waitForSlot: options.WaitForSlot, restorable: options.Snapshot == "",
-		origin: cmp.Or(e.caller.Origin, model.FromCreate),
+		origin: cmp.Or(e.caller.Origin, model.FromCreate), remark: remark,
 		spec: providers.Spec{
 			Token: model.RandomHex(12),
 			Labels: providers.Labels{
@@ -139,8 +141,12 @@ func (e *Engine) create(ctx context.Context, plan *createPlan) (model.Row, error
 	if err := plan.fitSettings(); err != nil {
 		return model.Row{}, err
 	}
+	planned := plan.spec.Snapshot
 	if resumed, err := e.offerRestore(ctx, plan); resumed.Sandbox != nil || err != nil {
 		return resumed, err
+	}
+	if plan.remark != "" && plan.spec.Snapshot == planned {
+		e.notice("%s", plan.remark)
 	}
 	if err := e.approveCreate(ctx, plan); err != nil {
 		return model.Row{}, err

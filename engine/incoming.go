@@ -124,7 +124,7 @@ func (c *comparison) choose(edits []mirror.Edit, paths []string) ([]mirror.Edit,
 	for _, name := range paths {
 		// NAME:PATH is a path in one worktree, and NAME: all of it.
 		worktree, inner, _ := strings.Cut(name, ":")
-		name = c.treePath(name)
+		name = c.meantPath(name, edits)
 		matched := false
 		for _, wanted := range []func(mirror.Edit) bool{
 			func(edit mirror.Edit) bool { return edit.Worktree == "" && model.Within(edit.Path, name) },
@@ -146,6 +146,17 @@ func (c *comparison) choose(edits []mirror.Edit, paths []string) ([]mirror.Edit,
 		}
 	}
 	return slices.DeleteFunc(edits, func(edit mirror.Edit) bool { return !chosen[[2]string{edit.Worktree, edit.Path}] }), nil
+}
+
+// meantPath is treePath, but turns to the working folder for a path that has no
+// change at the root.
+func (e *Engine) meantPath(name string, edits []mirror.Edit) string {
+	for _, candidate := range []string{e.treePath(name), e.treePath("./" + name)} {
+		if slices.ContainsFunc(edits, func(edit mirror.Edit) bool { return model.Within(edit.Path, candidate) }) {
+			return candidate
+		}
+	}
+	return e.treePath(name)
 }
 
 // treePath reads a path as relative to the checkout's root, unless it is absolute

@@ -185,7 +185,7 @@ func (e *Engine) forgetJob(ref model.Ref, id string) {
 	})
 }
 
-var errInterrupted = fmt.Errorf("interrupted: %w", context.Canceled)
+var errInterrupted = fmt.Errorf("interrupted%.0w", context.Canceled)
 
 // untilClosed returns a context that also ends when interrupt is closed.
 func untilClosed(ctx context.Context, interrupt <-chan struct{}) (context.Context, context.CancelFunc) {

@@ -145,7 +145,7 @@ func (e *Engine) Extend(ctx context.Context, ref model.Ref, more time.Duration) 
 		}
 	}
 	if err := own.checkLifetime(left + more); err != nil {
-		return row, err
+		return row, fmt.Errorf("%s has %s, and %w", row.Name, row.TimeLeft(time.Now()), err)
 	}
 	until := time.Now().Add(left + more)
 	if own.caps.Expiry.Bounded() {

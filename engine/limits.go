@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -18,7 +19,8 @@ func (a *account) checkLifetime(lifetime time.Duration) error {
 	case a.caps.MaxLifetime > 0 && lifetime > a.caps.MaxLifetime:
 		return fmt.Errorf("a lifetime of %s is over %s's cap of %s", asked, a.Definition.Title, model.ShortDuration(a.caps.MaxLifetime))
 	case lifetime > model.Minutes(a.limits.MaxLifetimeMinutes):
-		return fmt.Errorf("a lifetime of %s is over the limit of %d minutes: ask for less, or raise limits.maxLifetimeMinutes", asked, a.limits.MaxLifetimeMinutes)
+		return fmt.Errorf("a lifetime of %.0f minutes is over the limit of %d minutes: ask for less, or raise limits.maxLifetimeMinutes",
+			math.Ceil(lifetime.Minutes()), a.limits.MaxLifetimeMinutes)
 	}
 	return nil
 }

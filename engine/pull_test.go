@@ -76,6 +76,16 @@ func TestPullBringsHomeEveryKindOfChange(t *testing.T) {
 	})
 }
 
+func TestPullLeavesOutFoldersThatIgnoreThemselves(t *testing.T) {
+	w := localSyncWorld(t, "kept")
+	w.sync()
+	w.sh(`for cache in .venv new/a/.cache 'new/a/b/- [x]'; do
+			mkdir -p "$cache/a/b/c/d"; printf '# Made by a tool.\n*\n' >"$cache/.gitignore"; touch "$cache/f" "$cache/a/b/c/d/f"
+		done
+		mkdir logs .venv2; printf '*\n!.gitignore\n' >logs/.gitignore; touch new/a/f .venv2/f`)
+	w.offers("added .venv2/f", "added logs/.gitignore", "added new/a/f")
+}
+
 func TestWhatASyncSetAsideIsOfferedOnce(t *testing.T) {
 	w := localSyncWorld(t, "lock", "both")
 	w.sync()

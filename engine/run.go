@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path"
 	"strings"
 
 	"sandbar/model"
@@ -131,8 +130,8 @@ func (r *run) plan(ctx context.Context) (err error) {
 
 func (r *run) sync(ctx context.Context) error {
 	result, err := r.Sync(ctx, r.row.Ref, SyncOptions{Scan: r.scan, Progress: r.Progress})
-	if err == nil && r.Synced != nil {
-		r.Synced(r.row, result)
+	if err == nil {
+		r.tellOf(result)
 	}
 	return err
 }
@@ -168,10 +167,7 @@ func (r *run) execute(ctx context.Context, options ExecOptions) (RunResult, erro
 func (r *run) collect(ctx context.Context, result *RunResult) error {
 	var failures []error
 	for _, glob := range r.Artifacts {
-		if !path.IsAbs(glob) {
-			glob = path.Join(escapeGlob(r.Cwd), glob)
-		}
-		fetched, err := r.FetchArtifacts(ctx, r.row.Ref, ArtifactOptions{JobID: result.View.Job.ID, Path: glob, Progress: r.Progress})
+		fetched, err := r.FetchArtifacts(ctx, r.row.Ref, ArtifactOptions{JobID: result.View.Job.ID, Path: glob, Cwd: r.Cwd, Progress: r.Progress})
 		result.Artifacts, failures = append(result.Artifacts, fetched...), append(failures, err)
 	}
 	if r.RunOptions.Pull {
@@ -210,8 +206,8 @@ func (r *run) watch(ctx, attended context.Context) error {
 		Synced: func(result SyncResult, err error) {
 			if err == nil {
 				cancelRun()
-				if r.Synced != nil && !first {
-					r.Synced(r.row, result)
+				if !first {
+					r.tellOf(result)
 				}
 				first = false
 				err = r.setUp(ctx)

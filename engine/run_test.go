@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"strings"
 	"sync"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"sandbar/engine"
+	"sandbar/engine/approval"
 	"sandbar/engine/enginetest"
 	"sandbar/model"
 	"sandbar/providers/local/localtest"
@@ -121,6 +123,26 @@ func TestRunFindsLocalProblemsBeforeCreating(t *testing.T) {
 		if _, err := w.Open().Run(t.Context(), runOf("true")); err == nil || !strings.Contains(err.Error(), want) || w.Emulator.Count() > 0 {
 			t.Errorf("%s gave %v after %d requests", options, err, w.Emulator.Count())
 		}
+	}
+}
+
+func TestRunDestroysANewSandboxWhoseUploadIsDeclined(t *testing.T) {
+	w := onVendor(t, "e2b")
+	w.WriteFile("file", "1")
+	caller := w.Caller()
+	caller.Ask = func(_ context.Context, request approval.Request) (approval.Decision, error) {
+		if request.Action == approval.Upload {
+			return approval.Deny, nil
+		}
+		return approval.Once, nil
+	}
+	declining := w.Open().As(caller)
+	for kept := range 2 {
+		if _, err := declining.Run(t.Context(), runOf("true")); !errors.Is(err, approval.ErrDenied) || len(liveRows(t, declining)) != kept {
+			t.Fatalf("%v, and %d sandboxes are left; want %d", err, len(liveRows(t, declining)), kept)
+		}
+		mustRun(t, w, runOf("true"))
+		w.WriteFile("file", "changed")
 	}
 }
 

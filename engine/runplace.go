@@ -30,11 +30,27 @@ func (r *run) syncSomewhere(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err = r.sync(ctx); !reused || !outOfReach(err) {
+		if err = r.sync(ctx); err != nil && !reused && !r.Remove {
+			return errors.Join(err, r.discardUnused(ctx))
+		} else if !reused || !outOfReach(err) {
 			return err
 		}
 		r.notice("%s can no longer be used", r.row.Name)
 	}
+}
+
+// discardUnused destroys a new sandbox whose first sync failed or was declined, so
+// that it does not bill for nothing. One that holds anybody's work stays.
+func (r *run) discardUnused(ctx context.Context) error {
+	row, err := r.Row(r.row.Ref)
+	if err != nil || row.Snapshot != nil || len(row.Jobs) > 0 || row.Note.Final != (model.FinalSnapshot{}) {
+		return err
+	}
+	if err := r.remove(ctx); err != nil {
+		return err
+	}
+	r.notice("destroyed %s, since nothing reached it", row.Name)
+	return nil
 }
 
 func (r *run) choose(ctx context.Context, passedOver []model.Ref) (reused bool, err error) {

@@ -39,10 +39,7 @@ func (e *Engine) Shell(ctx context.Context, ref model.Ref, options ShellOptions)
 	if err != nil {
 		return 0, err
 	}
-	twin := ""
-	if e.inCheckout(at.Project) {
-		twin = e.subfolder()
-	}
+	twin := e.Twin(at.Row)
 	err = e.approveExec(ctx, at, &jobPlan{JobOptions: JobOptions{Command: "an interactive shell", Cwd: twin}})
 	if err == nil && options.Ready != nil {
 		err = options.Ready()
@@ -55,6 +52,15 @@ func (e *Engine) Shell(ctx context.Context, ref model.Ref, options ShellOptions)
 		Input:  options.Input, Output: options.Output, Size: options.Size, Resize: options.Resize,
 	})
 	return code, err
+}
+
+// Twin is the current folder's counterpart in a sandbox, relative to its project
+// folder. It is "" in another checkout's sandbox.
+func (e *Engine) Twin(row model.Row) string {
+	if !e.inCheckout(row.Project) {
+		return ""
+	}
+	return e.subfolder()
 }
 
 // subfolder is the current folder, relative to the checkout's root.

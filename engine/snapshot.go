@@ -212,36 +212,36 @@ func (e *Engine) FindSnapshot(query string) (model.SetupSnapshot, error) {
 }
 
 // startingSnapshot returns the id of the setup snapshot that a new sandbox starts
-// from, or "" for none.
-func (e *Engine) startingSnapshot(cfg *config.Config, acct *account, asked string) (string, error) {
+// from, or "" for none, and what to tell the user if that sandbox is made.
+func (e *Engine) startingSnapshot(cfg *config.Config, acct *account, asked string) (id, remark string, err error) {
 	off := checkSnapshotsOn(cfg, acct)
 	switch {
 	case asked == model.NoSnapshot || asked == "" && off != nil:
-		return "", nil
+		return "", "", nil
 	case e.finalSnapshotNamed(acct, asked) != nil:
-		return asked, nil
+		return asked, "", nil
 	case off != nil:
-		return "", off
+		return "", "", off
 	}
 	offered := e.offeredSnapshots(acct)
 	if asked == "" {
 		i := slices.IndexFunc(offered, func(o OfferedSnapshot) bool { return o.Default })
 		if i < 0 {
-			return "", nil
+			return "", "", nil
 		}
 		asked = offered[i].Record.SnapshotID
 	}
 	chosen, err := pickSnapshot(offered, OfferedSnapshot.record, asked)
 	switch {
 	case err != nil:
-		return "", err
+		return "", "", err
 	case len(chosen.Changed) > 0:
-		e.notice("starting from the snapshot %q, which is out of date (%s changed); `sandbar snapshot build` makes a new one",
+		remark = fmt.Sprintf("starting from the snapshot %q, which is out of date (%s changed); `sandbar snapshot build` makes a new one",
 			chosen.Record.Label, strings.Join(chosen.Changed, ", "))
 	default:
-		e.notice("starting from the snapshot %q (--snapshot none starts afresh)", chosen.Record.Label)
+		remark = fmt.Sprintf("starting from the snapshot %q (--snapshot none starts afresh)", chosen.Record.Label)
 	}
-	return chosen.Record.SnapshotID, nil
+	return chosen.Record.SnapshotID, remark, nil
 }
 
 // setUpBySnapshot reports whether a sandbox came from a snapshot that holds the

@@ -21,6 +21,8 @@ type survey struct {
 	recorded map[model.Ref]model.Row
 }
 
+const selectedAccountName = "the default account"
+
 type accountKey struct {
 	name, provider, fingerprint string
 }
@@ -42,8 +44,14 @@ func (s *survey) ask(acct *account) {
 }
 
 func (s *survey) cannotAsk(name, provider string, err error) {
-	if !slices.ContainsFunc(s.unreachable, func(c AccountCheck) bool { return c.Account == name && c.Err.Error() == err.Error() }) {
+	// The selected account is known by its name only once a record gives it.
+	i := slices.IndexFunc(s.unreachable, func(c AccountCheck) bool {
+		return (c.Account == name || c.Account == selectedAccountName) && c.Err.Error() == err.Error()
+	})
+	if i < 0 {
 		s.unreachable = append(s.unreachable, AccountCheck{name, provider, err})
+	} else {
+		s.unreachable[i] = AccountCheck{name, provider, err}
 	}
 }
 
@@ -72,6 +80,9 @@ func (e *Engine) planSurvey(ctx context.Context, scope Scope, rows []model.Row) 
 		if err == nil {
 			s.ask(own.account)
 			s.expected[own.key()] = append(s.expected[own.key()], ownedRow{row, own})
+		} else if errors.Is(err, config.ErrUntrusted) && e.inCheckout(row.Project) && !row.Gone(now) {
+			// The notice above has named the files.
+			s.cannotAsk(row.Account, row.Provider, config.ErrUntrusted)
 		} else if !row.Gone(now) {
 			s.cannotAsk(row.Account, row.Provider, err)
 		}
@@ -107,7 +118,7 @@ func (e *Engine) askConfigured(ctx context.Context, s *survey, dir string, confi
 		case err == nil && (name == "" || e.worthAsking(ctx, acct)):
 			s.ask(acct)
 		case err != nil && (dir == e.checkout.Dir || !errors.Is(err, config.ErrNoAccount)):
-			s.cannotAsk(cmp.Or(name, "default"), configured.Provider, err)
+			s.cannotAsk(cmp.Or(name, selectedAccountName), configured.Provider, err)
 		}
 	}
 }

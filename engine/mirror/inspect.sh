@@ -19,6 +19,18 @@ classify() {
 	look "$1" "-type d -printf '%p/\\n' -o -print"
 }
 
+# Lists $1 levels below the folders asked about. It leaves out those whose own
+# .gitignore is just "*", as that of a cache or a virtual environment is.
+list_below() {
+	below "$work/asked" "$1" | sort -u >"$work/all"
+	sed -n 's,/\.gitignore$,,p' "$work/all" | while IFS= read -r folder; do
+		[ -f "$folder/.gitignore" ] || continue
+		[ "$(head -c 4096 "$folder/.gitignore" | sed -e '/^#/d' -e '/^$/d')" != '*' ] || printf '%s\n' "$folder"
+	done >"$work/ignored"
+	below "$work/ignored" "$1" | sort | comm -23 "$work/all" - >"$work/new"
+	classify "$work/new"
+}
+
 changes() {
 	read_token
 	printf '#token\n%s\n' "$token"
@@ -55,7 +67,7 @@ expand() {
 case $4 in
 changes) changes ;;
 describe) survey "$work/asked" ;;
-list) below "$work/asked" "$5" >"$work/new" || :; classify "$work/new" ;;
+list) list_below "$5" ;;
 expand) expand "$5" "$6" "$7" ;;
 dismiss) cat "$work/asked" >>"$state/aside/pulled" || exit ;;
 pack)

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"sandbar/engine"
 	"sandbar/model"
+	"sandbar/providers"
 )
 
 func (a *app) accountCommand() *cobra.Command {
@@ -53,12 +55,26 @@ func accountLines(summary engine.AccountSummary) []string {
 		{"File", cmp.Or(summary.ConfigFile, "none")},
 		{"Limits", fmt.Sprintf("%d at once; lifetime %s, at most %s; jobs run %s",
 			limits.MaxSandboxes, minutes(limits.DefaultLifetimeMinutes), minutes(limits.MaxLifetimeMinutes), jobs)},
-		{"Capabilities", fmt.Sprintf("expiry %s; previews %s; pause %s; snapshots %s", caps.Expiry, caps.Previews, caps.Pause, caps.Snapshots)},
+		{"Sandboxes", capabilityWords(caps)},
 	}
 	if len(summary.Limitations) > 0 {
 		rows = append(rows, []string{"Limitations", strings.Join(summary.Limitations, "; ")})
 	}
 	return table(rows...)
+}
+
+// capabilityWords says what a provider can do. What it cannot is among the limitations.
+func capabilityWords(caps engine.AccountCapabilities) string {
+	words := []string{
+		map[providers.Expiry]string{
+			providers.ExpiryHard: "deleted at the deadline", providers.ExpiryArchive: "stopped at the deadline",
+			providers.ExpiryIdle: "paused when idle", providers.ExpiryNone: "run until destroyed",
+		}[caps.Expiry],
+		map[providers.PreviewKind]string{providers.PreviewsPrivate: "private previews", providers.PreviewsEither: "private or public previews"}[caps.Previews],
+		map[providers.PauseKind]string{providers.PauseKeepsAll: "a pause keeps processes", providers.PauseKeepsFiles: "a pause keeps files"}[caps.Pause],
+		map[providers.SnapshotKind]string{providers.SnapshotsPause: "snapshots", providers.SnapshotsStop: "a snapshot stops one"}[caps.Snapshots],
+	}
+	return cmp.Or(strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), "; "), "-")
 }
 
 func (a *app) listAccounts(ctx context.Context, eng *engine.Engine, _ []string) error {

@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"path"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,20 +15,24 @@ import (
 
 func (a *app) artifactCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:               "artifact [ID] [JOB] PATH",
-		Short:             "Download a file, a folder or a glob from a sandbox into local staging",
+		Use:   "artifact [ID] [JOB] PATH",
+		Short: "Download a file, a folder or a glob from a sandbox into local staging",
+		Long: "Download a file, a folder or a glob from a sandbox into local staging, and print where each file is.\n" +
+			"PATH is absolute or relative to the project; with ./ or ../ in front, to the current folder.",
+		Example:           "  sandbar artifact 'reports/**/*.xml'\n  sandbar apply \"$(sandbar artifact ./dist/app.js)\" ./dist/app.js",
 		Args:              takes(1, 3),
 		ValidArgsFunction: a.completeJobs,
 		RunE: a.withEngine(func(ctx context.Context, eng *engine.Engine, args []string) error {
-			var sandboxAndJob [2]string
-			copy(sandboxAndJob[:], args[:len(args)-1])
-			row, err := eng.Find(sandboxAndJob[0])
+			row, job, err := findJob(eng, slices.Clone(args[:len(args)-1]))
 			if err != nil {
 				return err
 			}
-			pattern := args[len(args)-1]
+			pattern, cwd := args[len(args)-1], ""
+			if first, _, _ := strings.Cut(pattern, "/"); first == "." || first == ".." {
+				cwd = eng.Twin(row)
+			}
 			artifacts, err := eng.FetchArtifacts(ctx, row.Ref, engine.ArtifactOptions{
-				JobID: sandboxAndJob[1], Path: pattern, Progress: a.transferProgress("downloading"),
+				JobID: job, Path: pattern, Cwd: cwd, Progress: a.transferProgress("downloading"),
 			})
 			if err != nil {
 				return err
@@ -50,8 +56,11 @@ func artifactLines(artifacts []model.Artifact) []string {
 
 func (a *app) applyCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:               "apply [ID] ARTIFACT TARGET",
-		Short:             "Write a downloaded artifact into the checkout, if the target is unchanged since its job",
+		Use:   "apply [ID] ARTIFACT TARGET",
+		Short: "Write a downloaded artifact into the checkout, if the target is unchanged since its job",
+		Long: "Write a downloaded artifact into the checkout, if the target is unchanged since its job.\n" +
+			"ARTIFACT is a path that `sandbar artifact` printed. TARGET is relative to the checkout's root; with ./ or ../\n" +
+			"in front, to the current folder.",
 		Args:              takes(2, 3),
 		ValidArgsFunction: a.completeSandboxes,
 		RunE: a.withEngine(func(ctx context.Context, eng *engine.Engine, args []string) error {
@@ -66,7 +75,7 @@ func (a *app) applyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return emit(a, applied, "wrote "+applied.Path)
+			return emit(a, applied, "wrote "+filepath.Join(applied.Root, applied.Path))
 		}),
 	}
 }

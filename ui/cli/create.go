@@ -39,6 +39,9 @@ func (a *app) createCommand() *cobra.Command {
 			if !a.json {
 				a.notice("created %s on %s, %s", row.Name, row.Account, row.TimeLeft(time.Now()))
 			}
+			if checkout := eng.Checkout(); !checkout.IsGit {
+				a.notice("%s is not in a Git checkout, so nothing can be synced from it", checkout.Dir)
+			}
 			return emit(a, struct {
 				*model.Sandbox
 				StartedFrom model.NullString `json:"startedFrom"`

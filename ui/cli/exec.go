@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"sandbar/engine"
 	"sandbar/model"
@@ -22,6 +23,12 @@ const exitCodesHelp = "It exits with the job's code: 124 on a timeout, 130 when 
 // execFlags gives a verb the flags that describe a job.
 func execFlags(cmd *cobra.Command, options *engine.ExecOptions) {
 	cmd.Annotations = map[string]string{passesExitCode: ""}
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if _, unknown := errors.AsType[*pflag.NotExistError](err); unknown && cmd.Flags().NArg() > 0 {
+			err = fmt.Errorf("%w; if it is the command's, put the command last, after --", err)
+		}
+		return usageError(cmd, err)
+	})
 	flags := cmd.Flags()
 	flags.StringVar(&options.Cwd, "cwd", "", "run in the sandbox's `FOLDER`: absolute, or relative to the project")
 	flags.Var((*minutes)(&options.Timeout), "timeout", "end the job after `MIN` minutes (default: 10, and none on this machine)")
@@ -78,8 +85,8 @@ func (a *app) execCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "exec [ID] CMD",
 		Short: "Run a command in a sandbox, without syncing first",
-		Long: "Run a command in a sandbox as it is, and stream its output. CMD is one shell line, or an argument\n" +
-			"list after --.\n\n" + exitCodesHelp,
+		Long: "Run a command in a sandbox as it is, in the project's root, and stream its output.\n" +
+			"CMD is one shell line, or an argument list after --.\n\n" + exitCodesHelp,
 		Example:           "  sandbar exec 'npm test | tail'\n  sandbar exec shop --background -- npm run dev",
 		ValidArgsFunction: a.completeSandboxes,
 	}
@@ -92,7 +99,9 @@ func (a *app) execCommand() *cobra.Command {
 			return err
 		}
 		row, err := eng.Find(query)
-		if err != nil {
+		if errors.Is(err, engine.ErrUnknownSandbox) && query != "" && cmd.ArgsLenAtDash() < 0 {
+			return fmt.Errorf("%w. If it begins the command, quote the command or put it after --", err)
+		} else if err != nil {
 			return err
 		}
 		output := a.jobOutput()

@@ -20,13 +20,14 @@ func (a *app) listCommand() *cobra.Command {
 		Short:   "List this checkout's sandboxes",
 		Args:    takes(0, 0),
 		RunE: a.withEngine(func(ctx context.Context, eng *engine.Engine, _ []string) error {
+			unchecked := false
 			if !offline {
 				a.step("asking the providers")
 				refreshed, err := eng.Refresh(ctx, scope)
 				if err != nil {
 					return err
 				}
-				a.reportUnchecked(refreshed.Accounts)
+				unchecked = a.reportUnchecked(refreshed.Accounts)
 			}
 			// Programs get terminated records too, as from Gitterm's command line.
 			scope.Gone = a.json
@@ -34,7 +35,11 @@ func (a *app) listCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.emitListing(listing, scope)
+			// One failing account leaves the others usable, but here it was the only one.
+			if err := a.emitListing(listing, scope, unchecked); err != nil || !unchecked || a.account == "" {
+				return err
+			}
+			return exitStatus(1)
 		}),
 	}
 	cmd.Flags().BoolVar(&scope.AllProjects, "all", false, "list every project and account")
@@ -53,7 +58,7 @@ func (a *app) reportUnchecked(checks []engine.AccountCheck) (failed bool) {
 	return failed
 }
 
-func (a *app) emitListing(listing engine.Listing, scope engine.Scope) error {
+func (a *app) emitListing(listing engine.Listing, scope engine.Scope, unchecked bool) error {
 	for _, problem := range listing.Problems {
 		a.notice("%v", problem)
 	}
@@ -75,7 +80,9 @@ func (a *app) emitListing(listing engine.Listing, scope engine.Scope) error {
 		a.notice("%s outside this checkout may be billing; see `sandbar list --all`", model.Count(listing.Elsewhere, "sandbox"))
 	}
 	if len(sandboxes) == 0 && !a.json {
-		a.notice("no sandboxes here; make one with `sandbar create` or `sandbar run CMD`")
+		if !unchecked {
+			a.notice("no sandboxes here; make one with `sandbar create` or `sandbar run CMD`")
+		}
 		return nil
 	}
 	return emit(a, sandboxes, table(cells...)...)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -41,6 +42,7 @@ func (a *app) previewCommand() *cobra.Command {
 			return fmt.Errorf("%w; usage: %s", err, cmd.UseLine())
 		}
 		if !options.stop {
+			options.Cwd = cmp.Or(options.Cwd, eng.Twin(row))
 			return a.preview(ctx, eng, row, options)
 		}
 		if err := eng.ClosePreview(ctx, row.Ref, options.Port); err != nil {
@@ -52,7 +54,7 @@ func (a *app) previewCommand() *cobra.Command {
 	})
 	flags := cmd.Flags()
 	flags.StringVar(&options.Command, "command", "", "start the server with `CMD`, unless the port answers already")
-	flags.StringVar(&options.Cwd, "cwd", "", "start it in the sandbox's `FOLDER`")
+	flags.StringVar(&options.Cwd, "cwd", "", "start it in the sandbox's `FOLDER` (default: the twin of the current one)")
 	flags.Var((*seconds)(&options.Wait), "wait", "wait up to `SEC` seconds for the port to answer (default 60)")
 	flags.BoolVar(&options.Public, "public", false, "accept an address that anyone can open")
 	flags.BoolVar(&options.serve, "serve", false, "print a link for this machine, and serve it until Ctrl-C")
@@ -79,7 +81,9 @@ func (a *app) preview(ctx context.Context, eng *engine.Engine, row model.Row, op
 		a.browse(result.URL)
 	}
 	if result.NeedsProxy && !a.json {
-		a.notice("to open it in a browser, run `sandbar preview %s %d --open`", row.ID, result.Port)
+		if result.Ready {
+			a.notice("to open it in a browser, run `sandbar preview %s %d --open`", row.ID, result.Port)
+		}
 		if row.OnThisMachine {
 			// Its address means something only inside the sandbox.
 			return a.print(fmt.Sprintf("port %d: %s", result.Port, result.Health))

@@ -15,8 +15,10 @@ import (
 func (a *app) pullCommand() *cobra.Command {
 	var dryRun, diff bool
 	cmd := &cobra.Command{
-		Use:               "pull [ID] [PATH...]",
-		Short:             "Bring the changes made in a sandbox into the checkout",
+		Use:   "pull [ID] [PATH...]",
+		Short: "Bring the changes made in a sandbox into the checkout",
+		Long: "Bring the changes made in a sandbox into the checkout: all of them, or those at each PATH.\n" +
+			"A file that has changed here too is kept, and the sandbox's is written beside it as NAME.sandbox.",
 		ValidArgsFunction: a.completeSandboxes,
 		RunE: a.withEngine(func(ctx context.Context, eng *engine.Engine, args []string) error {
 			row, paths, err := sandboxAndPaths(eng, args)

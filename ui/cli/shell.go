@@ -24,6 +24,8 @@ func (a *app) shellCommand() *cobra.Command {
 		Annotations:       map[string]string{passesExitCode: ""},
 		RunE: a.withSandbox(func(ctx context.Context, eng *engine.Engine, row model.Row) error {
 			code, err := a.onTerminal(ctx, func(ctx context.Context, options engine.ShellOptions) (int, error) {
+				// The prompt there may look just like the one here.
+				a.notice("opening a shell in %s on %s; `exit` leaves it", row.Name, row.Account)
 				return eng.Shell(ctx, row.Ref, options)
 			})
 			if err != nil || code == 0 {
