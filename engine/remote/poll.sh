@@ -6,7 +6,7 @@ if ! touch "$1/lease" 2>/dev/null; then
 	exit
 fi
 ticks=0
-until [ -e "$1/exit" ]; do
+until [ -e "$1/exit" ] || [ ! -d "$1" ]; do
 	ticks=$((ticks + 1))
 	if [ "$ticks" -le 40 ]; then
 		# A quick script gets a moment to end, which saves a request.
