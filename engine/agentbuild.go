@@ -189,7 +189,12 @@ func (s *agentStart) buildDraft(ctx context.Context, version, draft string) (_ s
 		if err != nil {
 			return err
 		}
-		defer func() { err = errors.Join(err, s.undoCreate(ctx, plan.acct, row.Ref)) }()
+		defer func() {
+			// The sandbox ends by itself at its deadline, and the build is sound without that.
+			if err := s.As(Caller{}).undoCreate(ctx, plan.acct, row.Ref); err != nil {
+				s.notice("%v", err)
+			}
+		}()
 		s.step("installing %s", s.setup.Profile.Name)
 		box := agents.Sandbox{Box: remote.Box{Client: plan.acct.client, ID: row.ID}, Profile: s.setup.Profile}
 		if version, err = box.Install(ctx, version, s.npmVariables()); err != nil {

@@ -62,6 +62,11 @@ func (e *Engine) park(ctx context.Context, ref model.Ref, kill bool) error {
 		return err
 	}
 	place := e.agentPlaceOf(at.Row)
+	if _, found, _ := place.parked().Read(); found && at.Snapshot == nil {
+		// The home has not moved in yet, and must not be replaced by an empty one.
+		_, err = e.destroy(ctx, own, at.Row)
+		return err
+	}
 	e.step("saving the home of %s", at.Name)
 	if err := e.saveArchive(ctx, at, place.path(parkedArchive)); err != nil {
 		return fmt.Errorf("the home could not be saved, so the sandbox is left running: %w", err)
@@ -75,12 +80,7 @@ func (e *Engine) park(ctx context.Context, ref model.Ref, kill bool) error {
 	if err := cmp.Or(errors.Join(errs[:]...), place.parked().Write(parked)); err != nil {
 		return err
 	}
-	if _, err = e.destroy(ctx, own, at.Row); err != nil {
-		// The sandbox may be used again, and the archive must not replace its newer files.
-		if _, latest, lookErr := e.current(context.WithoutCancel(ctx), ref); lookErr == nil && latest.State == model.Running {
-			err = errors.Join(err, place.clear())
-		}
-	}
+	_, err = e.destroy(ctx, own, at.Row)
 	return err
 }
 
@@ -143,6 +143,18 @@ func (e *Engine) unpark(ctx context.Context, place agentPlace, parked parkedHome
 		e.notice("%v", err)
 	}
 	return row, nil
+}
+
+// finishMove deals with a parked home beside a live sandbox, which a killed client leaves.
+func (e *Engine) finishMove(ctx context.Context, place agentPlace, row model.Row) (model.Row, error) {
+	parked, found, err := place.parked().Read()
+	switch {
+	case !found:
+		return row, err
+	case parked.From == row.Ref || row.Snapshot != nil:
+		return row, place.clear()
+	}
+	return e.unpark(ctx, place, parked, row.Ref)
 }
 
 // AgentHome is an agent's home for one project and account.

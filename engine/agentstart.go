@@ -225,8 +225,10 @@ func (s *agentStart) existingSandbox(ctx context.Context) (model.Row, error) {
 
 // ensureSandbox creates a sandbox unless the row's has the shape that is asked for.
 func (s *agentStart) ensureSandbox(ctx context.Context, row model.Row) (_ model.Row, fresh bool, err error) {
-	if row.Sandbox != nil && row.Note.Agent.Shape == s.plan.agent.Shape {
-		return row, false, nil
+	if row.Sandbox != nil {
+		if row, err = s.finishMove(ctx, s.place, row); err != nil || row.Note.Agent.Shape == s.plan.agent.Shape {
+			return row, false, err
+		}
 	}
 	if row.Sandbox != nil {
 		if s.otherClients(row.Ref, "") > 0 {

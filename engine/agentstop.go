@@ -90,13 +90,15 @@ func (e *Engine) agentResumed(row model.Row) error {
 }
 
 // guardAgentWork asks before a sandbox is destroyed with work that is nowhere else.
-func (e *Engine) guardAgentWork(ctx context.Context, row model.Row) error {
+// Settled means that it has none, or that it was given up. What is staged of a sandbox
+// that has gone already is not.
+func (e *Engine) guardAgentWork(ctx context.Context, row model.Row) (settled bool, err error) {
 	if !row.IsAgent() {
-		return nil
+		return false, nil
 	}
 	details, err := e.unpulledWork(ctx, row)
 	if errors.Is(err, ErrGone) || ctx.Err() != nil {
-		return ctx.Err()
+		return false, ctx.Err()
 	}
 	question := fmt.Sprintf("Destroy %s, and with it the work that `sandbar pull` has not brought home?", row.Name)
 	if err != nil {
@@ -104,9 +106,9 @@ func (e *Engine) guardAgentWork(ctx context.Context, row model.Row) error {
 		details = []approval.Detail{{Label: "It could not be checked", Value: err.Error()}}
 	}
 	if len(details) > 0 {
-		return e.approveDiscard(ctx, question, details)
+		return true, e.approveDiscard(ctx, question, details)
 	}
-	return nil
+	return true, nil
 }
 
 func (e *Engine) approveDiscard(ctx context.Context, question string, details []approval.Detail) error {

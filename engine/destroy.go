@@ -27,7 +27,8 @@ func (e *Engine) Destroy(ctx context.Context, ref model.Ref) (model.Row, error) 
 	} else if err != nil {
 		return row, fmt.Errorf("destroy %s: %w", row.Name, err)
 	}
-	if err := e.guardAgentWork(ctx, row); err != nil {
+	settled, err := e.guardAgentWork(ctx, row)
+	if err != nil {
 		return row, err
 	}
 	e.keepLogs(ctx, row)
@@ -40,8 +41,7 @@ func (e *Engine) Destroy(ctx context.Context, ref model.Ref) (model.Row, error) 
 	} else if err != nil {
 		return row, fmt.Errorf("destroy %s: %w", row.Name, err)
 	}
-	if row.State != model.Terminated {
-		// Nothing in it was unpulled, or that was given up.
+	if settled {
 		_ = os.RemoveAll(string(e.staging(ref)))
 	}
 	return gone, nil

@@ -55,8 +55,8 @@ start_server() (
 	: >"$state/server"
 	SANDBAR_AGENT_SERVER=1 setsid "$@" </dev/null >"$state/server.log" 2>&1 9>&- &
 	pid=$!
-	[ -z "$meter" ] || SANDBAR_AGENT_SERVER=1 setsid node "$kit/$meter" </dev/null >>"$state/server.log" 2>&1 9>&- &
-	node "$kit/ask.mjs" ready "$health" "$pid" || fail "the agent's server did not start: $(tail -n 5 "$state/server.log")"
+	[ -z "$meter" ] || SANDBAR_AGENT_SERVER=1 setsid node --no-warnings "$kit/$meter" </dev/null >>"$state/server.log" 2>&1 9>&- &
+	node --no-warnings "$kit/ask.mjs" ready "$health" "$pid" || fail "the agent's server did not start: $(tail -n 5 "$state/server.log")"
 	echo "$pid $mark" >"$state/server"
 )
 

@@ -167,7 +167,7 @@ func (s Sandbox) Busy(ctx context.Context, password model.Secret, maxRetries int
 		return 0, nil
 	}
 	output, err := s.Output(ctx, remote.Script{Timeout: callLimit, Secrets: serverVariables(password), Text: s.script(`serving || exec echo 0
-{ echo "$1"; git -C "$1" worktree list --porcelain | sed -n 's/^worktree //p'; } | xargs -d '\n' node "$kit/ask.mjs" busy "$2" "$3"`,
+{ echo "$1"; git -C "$1" worktree list --porcelain | sed -n 's/^worktree //p'; } | xargs -d '\n' node --no-warnings "$kit/ask.mjs" busy "$2" "$3"`,
 		s.Project(), s.Profile.Daemon.Active, strconv.Itoa(maxRetries))}, maxReply)
 	if err != nil {
 		return 0, err

@@ -2,6 +2,8 @@ package setup
 
 import (
 	"bytes"
+	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -85,6 +87,10 @@ func (setup *Setup) mergeSnippets() error {
 	var top merged
 	for _, path := range setup.Snippets {
 		snippet, err := readDocument(path)
+		if info, statErr := os.Stat(path); statErr == nil && info.Size() == 0 {
+			// A failed save leaves such a file, and its rules would be lost unnoticed.
+			err = fmt.Errorf("%s:1: the snippet is empty; write {} in it, or remove it", path)
+		}
 		if err == nil {
 			err = top.add(snippet)
 		}

@@ -175,6 +175,7 @@ func TestBadInputNamesItsPlaceAndNoSecret(t *testing.T) {
 	}
 	for _, c := range [][3]string{
 		{"opencode/opencode-a.json", "{\n\"a\": 1\n\"b\": hunter2}", ":3: not valid JSON"},
+		{"opencode/opencode-a.json", "", ":1: the snippet is empty"},
 		{"opencode/opencode-a.json", "[]", ":1: must be an object"},
 		{"opencode/opencode-a.json", "{\"p\": {\"a\": 1,\n\"a\": 2}}", ":2: p.a: is already set"},
 		{"opencode/permission.json5", "{\np: {bash: 'deny'},\np: {},\n}", ":2: this key is set again"},

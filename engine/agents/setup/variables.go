@@ -64,15 +64,17 @@ func (setup *Setup) assignments(path, text string, take func(position, name, val
 	return nil
 }
 
-func (setup *Setup) warnOfQuotes(position, value string) {
+func (setup *Setup) warnOfShellSyntax(position, value string) {
 	if strings.HasPrefix(value, `"`) || strings.HasPrefix(value, "'") {
 		setup.warn("%s: this format has no quoting, so the quotes are part of the value", position)
+	} else if strings.Contains(value, " #") {
+		setup.warn("%s: a comment needs a line of its own, so what follows # is part of the value", position)
 	}
 }
 
 func (setup *Setup) readEnv(path, text string) error {
 	return setup.assignments(path, text, func(position, name, value string) error {
-		setup.warnOfQuotes(position, value)
+		setup.warnOfShellSyntax(position, value)
 		setup.forget(name)
 		setup.Env = append(setup.Env, model.Variable{Name: name, Value: model.Secret(value)})
 		return nil
@@ -92,7 +94,7 @@ func (setup *Setup) readSecretLines(path, text string) error {
 			setup.warn("%s is left out: it names no host, as in NAME=value@api.example.com", position)
 			return nil
 		}
-		setup.warnOfQuotes(position, value)
+		setup.warnOfShellSyntax(position, value)
 		return setup.addSecret(position, name, value[:at], []string{value[at+1:]})
 	})
 }
@@ -100,7 +102,7 @@ func (setup *Setup) readSecretLines(path, text string) error {
 func (setup *Setup) addSecret(position, name, value string, hosts []string) error {
 	for i, host := range hosts {
 		if hosts[i] = strings.ToLower(strings.TrimSpace(host)); hosts[i] != providers.AnyHost && !providers.IsHostPattern(hosts[i]) {
-			return fmt.Errorf("%s: a host of %s is not a name such as api.example.com or *.example.com, with no scheme, port or path", position, name)
+			return fmt.Errorf("%s: a host of %s is not a name such as api.example.com or *.example.com, with no scheme, port, path, quotes or comment", position, name)
 		}
 	}
 	setup.forget(name)

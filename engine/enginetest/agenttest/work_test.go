@@ -3,11 +3,13 @@ package agenttest_test
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"testing"
 
 	"sandbar/engine"
 	"sandbar/engine/approval"
 	"sandbar/model"
+	"sandbar/records"
 )
 
 func denied(t *testing.T, err error) {
@@ -90,9 +92,20 @@ func TestChangesOutlastARemoteSandbox(t *testing.T) {
 	each(t, "e2b", func(t *testing.T, w *world) {
 		w.sh("echo edit >>README.md; rm main.go; ln -s README.md link; printf '#!/bin/sh' >run; chmod +x run")
 		ref := w.row().Ref
-		// As when the provider has deleted it.
-		_, err := w.Open().Forget(ref)
+		// The sandbox ends as if its provider had deleted it: the record still says running.
+		record := filepath.Join(w.Open().Paths().Records, records.Name(ref)+".json")
+		running, err := os.ReadFile(record)
 		must(t, err)
+		staged := filepath.Join(w.Open().Paths().SandboxState(ref), "staged")
+		must(t, os.Rename(staged, staged+".kept"))
+		_, err = w.engine().Destroy(t.Context(), ref)
+		must(t, errors.Join(err, os.Rename(staged+".kept", staged), os.WriteFile(record, running, 0o600)))
+
+		// Clearing away the stale record asks nothing, and so loses nothing.
+		w.answer = approval.Deny
+		_, err = w.engine().Destroy(t.Context(), ref)
+		must(t, err)
+		w.answer = approval.Once
 		w.sh("true")
 		holds(t, w.told(), "`sandbar pull "+ref.ID+"` brings them home")
 		diff, err := w.engine().Diff(t.Context(), ref, "README.md")
