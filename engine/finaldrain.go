@@ -60,6 +60,10 @@ func (e *Engine) stopWork(ctx context.Context, at *attached) {
 	for _, service := range at.Services() {
 		stopping.Go(func() { _ = services.Stop(ctx, at.box, service.Name) })
 	}
+	if at.Note.Agent != nil {
+		// That also stages its changes on this machine, in case preserving fails.
+		stopping.Go(func() { _ = e.settleAgent(ctx, at.Ref, false) })
+	}
 	stopping.Wait()
 	_ = drain(ctx, at.box, "stop", at.box.Project())
 }

@@ -69,10 +69,11 @@ func (e *Engine) offerRestore(ctx context.Context, plan *createPlan) (resumed mo
 		}
 		answer, err := e.askToRestore(ctx, fmt.Sprintf("Resume %s in place of a new sandbox?", row.Name),
 			row.Name+" was paused before its deadline, with its files", "sandbar resume "+row.ID)
-		if answer == approval.Once {
+		switch answer {
+		case approval.Once:
 			back, err := e.Resume(ctx, row.Ref)
 			return back.Row, err
-		} else if answer == approval.Deny {
+		case approval.Deny:
 			err = e.noteFinal(row.Ref, func(final *model.FinalSnapshot) { final.Offered = true })
 		}
 		return resumed, err
@@ -84,9 +85,10 @@ func (e *Engine) offerRestore(ctx context.Context, plan *createPlan) (resumed mo
 		}
 		answer, err := e.askToRestore(ctx, fmt.Sprintf("Restore the snapshot %q?", record.Label),
 			fmt.Sprintf("a sandbox of this checkout was preserved before its deadline, %s ago", record.Age(time.Now())), "sandbar create --snapshot "+record.SnapshotID)
-		if answer == approval.Once {
+		switch answer {
+		case approval.Once:
 			plan.spec.Snapshot = record.SnapshotID
-		} else if answer == approval.Deny {
+		case approval.Deny:
 			err = e.markOffered(record)
 		}
 		return resumed, err
