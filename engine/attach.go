@@ -143,10 +143,10 @@ func goneError(row model.Row) error {
 	switch deadline := row.Deadline(); {
 	case row.Note.Final.Retired:
 		return fmt.Errorf("%w: %s was preserved before its deadline; `sandbar create` offers to restore it", ErrGone, row.Name)
-	case row.State == model.Deleting:
-		what = "is being destroyed"
 	case !deadline.IsZero() && !deadline.After(row.UpdatedAt.Add(time.Second)):
 		what = "reached the end of its lifetime"
+	case row.State == model.Deleting:
+		what = "is being destroyed"
 	}
 	return fmt.Errorf("%w: %s %s; make another with `sandbar create`", ErrGone, row.Name, what)
 }

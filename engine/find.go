@@ -54,6 +54,20 @@ func (e *Engine) Find(query string) (model.Row, error) {
 	return model.Row{}, errors.Join(append([]error{unknown}, listing.Problems...)...)
 }
 
+// FindByArtifact returns the sandbox that a staged file came from, gone or not.
+func (e *Engine) FindByArtifact(localPath string) (model.Row, error) {
+	listing, err := e.List(Scope{AllProjects: true, Gone: true})
+	if err != nil {
+		return model.Row{}, err
+	}
+	for _, row := range listing.Rows {
+		if row.Artifacts.Find(localPath) != nil {
+			return row, nil
+		}
+	}
+	return model.Row{}, fmt.Errorf("no sandbox has the artifact %q: give the path that `sandbar artifact` printed", localPath)
+}
+
 func (e *Engine) ofOtherAccount(record *model.Sandbox) bool {
 	return e.caller.Account != "" && record.Account != e.caller.Account
 }

@@ -116,7 +116,7 @@ func (e *Engine) checkSlots(ctx context.Context, acct *account, settings *model.
 	}
 	listed, err := acct.client.List(ctx)
 	if err != nil {
-		return fmt.Errorf("count the sandboxes of account %s: %w", acct.Name, err)
+		return fmt.Errorf("account %s: %w", acct.Name, err)
 	}
 	listing, err := e.List(Scope{AllProjects: true, Gone: e.caller.Session != ""})
 	if err != nil {

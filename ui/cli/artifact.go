@@ -64,14 +64,15 @@ func (a *app) applyCommand() *cobra.Command {
 		Args:              takes(2, 3),
 		ValidArgsFunction: a.completeSandboxes,
 		RunE: a.withEngine(func(ctx context.Context, eng *engine.Engine, args []string) error {
+			find := eng.Find
 			if len(args) == 2 {
-				args = append([]string{""}, args...)
+				find = eng.FindByArtifact
 			}
-			row, err := eng.Find(args[0])
+			row, err := find(args[0])
 			if err != nil {
 				return err
 			}
-			applied, err := eng.ApplyArtifact(ctx, row.Ref, args[1], args[2])
+			applied, err := eng.ApplyArtifact(ctx, row.Ref, args[len(args)-2], args[len(args)-1])
 			if err != nil {
 				return err
 			}
