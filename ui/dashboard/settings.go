@@ -3,6 +3,7 @@ package dashboard
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -135,7 +136,7 @@ func (s *settingsScreen) draw(width, height int) look.Box {
 		return box
 	}
 	foot := s.drawFoot(width)
-	foot = foot[:min(len(foot), height/2)]
+	foot = look.Abridge(foot, width, height/2)
 	// The list's height must not follow the length of the selected setting's help.
 	room := height - max(len(foot), min(height/3, 6))
 	from, to := s.cursor.Window(len(s.values), room)
@@ -176,11 +177,14 @@ func (s *settingsScreen) drawFoot(width int) []string {
 		where = p.shortPath(s.view.File) + " is read-only."
 	}
 	lines = append(lines, look.Wrap(look.Muted, where, width-2)...)
-	var notes []string
+	hidden := map[string][]string{}
 	for _, value := range s.view.Values {
-		if value.Hidden != "" && !slices.Contains(notes, value.Hidden) {
-			notes, lines = append(notes, value.Hidden), append(lines, look.Wrap(look.Muted, "Hidden: "+value.Hidden, width-2)...)
+		if value.Hidden != "" {
+			hidden[value.Hidden] = append(hidden[value.Hidden], value.Title)
 		}
+	}
+	for _, why := range slices.Sorted(maps.Keys(hidden)) {
+		lines = append(lines, look.Wrap(look.Muted, strings.Join(hidden[why], ", ")+" hidden: "+why, width-2)...)
 	}
 	return append([]string{look.Rule(look.Bold.On(model.Printable(value.Name)), note)}, look.Indent(lines)...)
 }

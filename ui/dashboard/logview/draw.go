@@ -22,6 +22,9 @@ func (w window) inheritedColour(i int) []byte {
 	var open []byte
 	count := 0
 	for j := i - 1; j >= max(0, i-linesBack) && w.lines[j].end() == w.lines[j+1].offset; j-- {
+		if bytes.IndexByte(w.lines[j].data, ansi.ESC) < 0 {
+			continue
+		}
 		found := colourSequence().FindAll(w.lines[j].data, -1)
 		for k := len(found) - 1; k >= 0; k-- {
 			if count++; len(bytes.Trim(found[k], "\x1b[0m")) == 0 || count > mostSequences {

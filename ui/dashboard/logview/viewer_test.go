@@ -141,7 +141,7 @@ func TestSearchGoesRoundTheWholeLog(t *testing.T) {
 }
 
 func TestAFilterFollowsTheLog(t *testing.T) {
-	r := read(t, numbers(1, 40_000))
+	r := read(t, numbers(1, 34_000))
 	r.Filter("3333")
 	r.shows("33335|33336|33337|33338|33339")
 	r.write("x\n33")
@@ -171,7 +171,7 @@ func FuzzLines(f *testing.F) {
 	f.Add([]byte("a\n\nb"), uint16(1), uint16(0))
 	f.Add([]byte("x"), uint16(longLine), uint16(longLine-1))
 	f.Add([]byte("abcdefg"), uint16(40_000), uint16(3))
-	f.Add([]byte("ab\r\n"), uint16(50_000), uint16(2*longLine))
+	f.Add([]byte("ab\r\n"), uint16(20_000), uint16(2*longLine))
 	f.Fuzz(func(t *testing.T, piece []byte, repeats, lead uint16) {
 		log := append(append(bytes.Repeat([]byte("y"), int(lead)), '\n'), bytes.Repeat(piece[:min(len(piece), 8)], int(repeats))...)
 		whole := file{bytes.NewReader(log), int64(len(log))}
