@@ -49,10 +49,12 @@ func (s *stage) build() {
 
 	s.write(".gitconfig", enginetest.GitConfig)
 	s.write(".config/sandbar/config.jsonc", fmt.Sprintf(
-		`{"account": "local", "theme": "dark", "limits": {"maxSandboxes": 5, "defaultLifetimeMinutes": 45}, "accounts": {"local": {"provider": "local", "network": "none"}, "e2b": %s}}`,
+		`{"account": "local", "theme": "dark", "include": [".npmrc"], "limits": {"maxSandboxes": 5, "defaultLifetimeMinutes": 45}, "accounts": {"local": {"provider": "local", "network": "none"}, "e2b": %s}}`,
 		account.Config()))
 	for _, project := range []string{"shop", "blog"} {
 		check(os.CopyFS(filepath.Join(s.home, project), must(fs.Sub(shop, "testdata/shop"))))
+		// The sandboxes have no network in which npm could look for its own updates.
+		s.write(project+"/.npmrc", "update-notifier=false\n")
 		s.in(project, "git", "init", "-q")
 		s.in(project, "git", "add", ".")
 		s.in(project, "git", "commit", "-qm", "Open the shop")

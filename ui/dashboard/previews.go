@@ -109,6 +109,9 @@ func (p *panel) preview(row model.Row, options engine.PreviewOptions, use func(p
 				return nil, err
 			}
 		}
+		if options.Command != "" {
+			options.Cwd = eng.Twin(row)
+		}
 		result, err := eng.Preview(ctx, row.Ref, options)
 		way := engine.PreviewLink{URL: result.URL, Address: result.URL}
 		if err == nil && result.NeedsProxy {

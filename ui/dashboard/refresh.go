@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sandbar/engine"
+	"sandbar/engine/config"
 	"sandbar/model"
 )
 
@@ -63,7 +64,10 @@ func (p *panel) refreshed(refreshed engine.Refreshed, err error, asked bool) {
 	for _, check := range refreshed.Accounts {
 		if check.Err != nil {
 			r.failed[check.Account] = check.Err
-			p.complain(fmt.Errorf("could not check %s: %w", check.Account, check.Err))
+			// The header and the trust prompt already say that a project is not trusted.
+			if asked || !errors.Is(check.Err, config.ErrUntrusted) {
+				p.complain(fmt.Errorf("could not check %s: %w", check.Account, check.Err))
+			}
 		}
 	}
 	if asked && err == nil && len(r.failed) == 0 {
