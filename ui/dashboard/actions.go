@@ -118,6 +118,12 @@ func (p *panel) onSandboxes(action keys.Action) {
 	case keys.Run:
 		p.askToRun(row)
 		return
+	case keys.Agent:
+		p.attachAgent(row)
+		return
+	case keys.StartAgent:
+		p.askToStartAgent()
+		return
 	case keys.Cancel:
 		p.cancel(row)
 		return
@@ -140,6 +146,9 @@ func (p *panel) onSandboxes(action keys.Action) {
 		keys.Open:         p.openFirstPreview,
 		keys.Terminal:     p.shellHere,
 		keys.TerminalPane: p.shellBeside,
+		keys.StopAgent:    p.stopAgent(false),
+		keys.KillAgent:    p.stopAgent(true),
+		keys.CostLimit:    p.onAgent(p.askForCostLimit),
 		keys.Copy:         func(row model.Row) { p.copy(row.ID, row.ID) },
 		keys.MarkAll:      func(model.Row) { p.list.markAll(p.now()) },
 		keys.Mark: func(row model.Row) {

@@ -48,6 +48,9 @@ func (p *panel) drawFooter() string {
 		hints = p.offers(keys.New, keys.Run, keys.Leftovers, keys.Accounts, keys.AllProjects, keys.Palette, keys.Quit)
 	default:
 		hints = p.offers(keys.New, keys.Sync, keys.Run, keys.Preview, keys.Destroy, keys.Leftovers, keys.Filter, keys.Palette, keys.Watch, keys.Terminal, keys.Enter)
+		if row, _ := p.list.selected(); agentOf(row) != nil {
+			hints = append([]look.Hint{p.offer(keys.Agent, "attach"), p.offer(keys.CostLimit, "limit")}, hints...)
+		}
 	}
 	return p.theme.Hints(append(hints, p.offers(keys.Help)...), p.width-2)
 }

@@ -48,7 +48,7 @@ func (p *panel) drawRow(row model.Row, width int) [rowHeight]string {
 	}
 	var tags []string
 	if row.IsAgent() {
-		tags = append(tags, look.Special.On("◆ agent"))
+		tags = append(tags, agentTag(row))
 	}
 	if w := p.watches[row.Ref]; w != nil {
 		tags = append(tags, p.watchTag(w))

@@ -51,7 +51,7 @@ func (f *filesPane) refresh(asked bool) {
 }
 
 func (f *filesPane) indexOf(path string) int {
-	return slices.IndexFunc(f.changes, func(change model.Incoming) bool { return change.Path == path })
+	return slices.IndexFunc(f.changes, func(change model.Incoming) bool { return change.Label() == path })
 }
 
 func (f *filesPane) changed(before model.Row) {
@@ -65,7 +65,7 @@ func (f *filesPane) loadDiff() {
 	if !f.hasDetail() {
 		return
 	}
-	ref, path := f.row.Ref, f.changes[f.cursor.Index].Path
+	ref, path := f.row.Ref, f.changes[f.cursor.Index].Label()
 	if path != f.diffOf {
 		f.diffOf, f.diff, f.scroll = path, nil, widget.Scroll{}
 	}
@@ -109,7 +109,7 @@ func (f *filesPane) act(action keys.Action) bool {
 		f.loadDiff()
 	case action == keys.MarkAll && len(f.marks) == 0:
 		for _, change := range f.changes {
-			f.marks[change.Path] = true
+			f.marks[change.Label()] = true
 		}
 	case (action == keys.MarkAll || action == keys.Back && f.focused()) && len(f.marks) > 0:
 		clear(f.marks)

@@ -61,7 +61,7 @@ func (f *filesPane) drawItem(i, width int) string {
 	} else if change.SetAside {
 		note = f.p.theme.Warn.On("set aside")
 	}
-	if f.marks[change.Path] {
+	if change.Path = change.Label(); f.marks[change.Path] {
 		return look.Special.On("■ ") + f.p.drawChange(change.Change, note, width-2)
 	}
 	return f.p.drawChange(change.Change, note, width)

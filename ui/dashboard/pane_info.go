@@ -104,6 +104,9 @@ func (n *infoPane) facts() []approval.Detail {
 	} else if row.FinalBuffer() > 0 {
 		facts = append(facts, approval.Detail{Label: "Keeping", Value: "a final snapshot at " + row.WorkEnds().In(now.Location()).Format("15:04") + ", which ends its jobs"})
 	}
+	if agent := agentOf(row); agent != nil {
+		facts = slices.Insert(facts, 2, approval.Detail{Label: "Agent", Value: agent.Name + " " + agent.Version}, approval.Detail{Label: "Model", Value: "cost " + agent.Spend()})
+	}
 	if settings := row.Note.Settings; settings != nil {
 		facts = append(facts, approval.Detail{Label: "Settings", Value: when(settings.Environment != "", "environment "+settings.Environment)})
 	}

@@ -35,6 +35,10 @@ func (p *panel) refreshProviders(asked bool) {
 		refreshed, err := eng.Refresh(ctx, scope)
 		for _, row := range rows {
 			reached := func(check engine.AccountCheck) bool { return check.Account == row.Account && check.Err == nil }
+			if row.State == model.Running && row.Note.Agent != nil && ctx.Err() == nil && slices.ContainsFunc(refreshed.Accounts, reached) {
+				// After a failure the last known cost is still shown.
+				_, _ = eng.RefreshAgent(ctx, row.Ref, asked)
+			}
 			if row.State == model.Running && row.RunningJobs() > 0 && ctx.Err() == nil && slices.ContainsFunc(refreshed.Accounts, reached) {
 				// After a failure the job is still shown as running, and is asked about again.
 				_, _ = eng.ReconcileJobs(ctx, row.Ref, asked)

@@ -61,6 +61,12 @@ const (
 	Open         Action = "open"
 	Copy         Action = "copy"
 
+	Agent      Action = "agent"
+	StartAgent Action = "startAgent"
+	StopAgent  Action = "stopAgent"
+	KillAgent  Action = "killAgent"
+	CostLimit  Action = "costLimit"
+
 	Filter       Action = "filter"
 	Refresh      Action = "refresh"
 	AllProjects  Action = "allProjects"
@@ -112,6 +118,11 @@ func defaults() []Binding {
 		{Sandboxes, Preview, on("p"), "preview", "Preview a port"},
 		{Sandboxes, Terminal, on("t"), "shell", "Open a shell here"},
 		{Sandboxes, TerminalPane, on("T"), "shell pane", "Open a shell in a new tmux pane"},
+		{Sandboxes, Agent, on("@"), "agent", "Attach to the agent, or start one"},
+		{Sandboxes, StartAgent, nil, "start agent", "Start an agent"},
+		{Sandboxes, StopAgent, nil, "stop agent", "Stop the agent, keeping its home"},
+		{Sandboxes, KillAgent, nil, "kill agent", "Kill the agent, keeping its home"},
+		{Sandboxes, CostLimit, on("$"), "limit", "Change the agent's cost limit"},
 		{Sandboxes, Extend, on("e"), "extend", "Extend the lifetime"},
 		{Sandboxes, Pause, on("P"), "pause", "Pause or resume"},
 		{Sandboxes, Destroy, on("d"), "destroy", "Destroy"},
