@@ -89,29 +89,25 @@ func (a *adapter) List(ctx context.Context) ([]providers.Info, error) {
 			NextCursor string `json:"nextCursor"`
 		} `json:"pageInfo"`
 	}
-	var listed []providers.Info
-	for query := (url.Values{"limit": {"200"}}); ; {
+	query := url.Values{"limit": {"200"}}
+	return providers.ListPages(func(cursor string) (listed []providers.Info, next string, err error) {
+		if cursor != "" {
+			query.Set("cursor", cursor)
+		}
 		reply, err := wire.Fetch[page](ctx, a.api, wire.Request{Path: "/sandboxes", Query: query})
 		if err != nil {
-			return nil, missingAs(providers.ErrRefused, err)
+			return nil, "", missingAs(providers.ErrRefused, err)
 		}
 		if reply.Sandboxes == nil {
-			return nil, incomplete("list of sandboxes")
+			return nil, "", incomplete("list of sandboxes")
 		}
 		for _, s := range reply.Sandboxes {
 			if info, owned := a.describe(s); owned && s.State != cancelled {
 				listed = append(listed, info)
 			}
 		}
-		switch next := reply.PageInfo.NextCursor; next {
-		case "":
-			return listed, nil
-		case query.Get("cursor"):
-			return nil, incomplete("new page")
-		default:
-			query.Set("cursor", next)
-		}
-	}
+		return listed, reply.PageInfo.NextCursor, nil
+	})
 }
 
 // owned checks, with a lookup only the first time, that a sandbox is the account's.

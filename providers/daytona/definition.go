@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -115,19 +114,11 @@ func open(account providers.Account) (providers.Provider, error) {
 	if err := a.validate(); err != nil {
 		return nil, fmt.Errorf("account %s: %w", account.Name, err)
 	}
-	if account.Key == "" {
-		return nil, fmt.Errorf("account %s: apiKey is missing", account.Name)
-	}
 	getenv := account.Host.Getenv
-	base, err := wire.ParseOrigin(cmp.Or(getenv("DAYTONA_API_URL"), getenv("DAYTONA_SERVER_URL"), "https://app.daytona.io/api"))
-	if err != nil {
-		return nil, fmt.Errorf("DAYTONA_API_URL: %w", err)
-	}
-	a.api = wire.API{
-		Base:     base,
-		Header:   http.Header{"Authorization": {"Bearer " + account.Key.Reveal()}},
-		Secrets:  []model.Secret{account.Key},
-		Classify: classifyAPI,
+	address := cmp.Or(getenv("DAYTONA_API_URL"), getenv("DAYTONA_SERVER_URL"), "https://app.daytona.io/api")
+	var err error
+	if a.api, err = wire.Bearer(account, "DAYTONA_API_URL", address, classifyAPI); err != nil {
+		return nil, err
 	}
 	return a, nil
 }

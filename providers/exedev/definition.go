@@ -4,8 +4,6 @@ package exedev
 
 import (
 	"cmp"
-	"fmt"
-	"net/http"
 	"time"
 
 	"sandbar/model"
@@ -88,15 +86,9 @@ func open(account providers.Account) (providers.Provider, error) {
 	if err := providers.Decode(account, &a.options); err != nil {
 		return nil, err
 	}
-	base, err := wire.ParseOrigin(cmp.Or(a.APIURL, defaultAPI))
-	if err != nil {
-		return nil, fmt.Errorf("account %s: apiUrl: %w", account.Name, err)
-	}
-	a.api = wire.API{
-		Base:     base,
-		Header:   http.Header{"Authorization": {"Bearer " + account.Key.Reveal()}},
-		Secrets:  []model.Secret{account.Key},
-		Classify: classify,
+	var err error
+	if a.api, err = wire.Bearer(account, "apiUrl", cmp.Or(a.APIURL, defaultAPI), classify); err != nil {
+		return nil, err
 	}
 	return a, nil
 }

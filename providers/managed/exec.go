@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"sandbar/providers"
+	"sandbar/providers/wire"
 )
 
 const (
@@ -33,10 +34,7 @@ type runOutput struct {
 
 func (a *adapter) Run(ctx context.Context, id string, cmd providers.Command) (int, error) {
 	limit := cmd.Timeout + killGrace
-	input := runInput{sandboxRef{id}, cmd.Line(), limit.Milliseconds(), map[string]string{}}
-	for _, variable := range cmd.Env {
-		input.Env[variable.Name] = variable.Value.Reveal()
-	}
+	input := runInput{sandboxRef{id}, cmd.Line(), limit.Milliseconds(), wire.Reveal(cmd.Env)}
 	started := time.Now()
 	output, err := mutate[runOutput](ctx, a.api.Hiding(cmd.Env), "sandbox.run", input)
 	switch {
@@ -45,7 +43,7 @@ func (a *adapter) Run(ctx context.Context, id string, cmd providers.Command) (in
 	case err != nil:
 		return 0, a.explain(ctx, id, err, err)
 	case output.ExitCode == nil:
-		return 0, malformed("exit code")
+		return 0, wire.Malformed("the exit code")
 	}
 	if _, err := io.WriteString(cmd.Stdout, output.Stdout); err != nil {
 		return 0, err

@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"sandbar/providers"
+	"sandbar/providers/wire"
 )
 
 type fileRef struct {
@@ -28,7 +29,7 @@ func (a *adapter) ReadFile(ctx context.Context, id, path string, w io.Writer) er
 		return a.explain(ctx, id, err, providers.ErrNoFile)
 	}
 	if file.Content == nil {
-		return malformed("content")
+		return wire.Malformed("the content")
 	}
 	_, err = w.Write(*file.Content)
 	return err

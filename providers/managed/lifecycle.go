@@ -10,6 +10,7 @@ import (
 
 	"sandbar/model"
 	"sandbar/providers"
+	"sandbar/providers/wire"
 )
 
 const (
@@ -97,7 +98,7 @@ func (a *adapter) Create(ctx context.Context, spec providers.Spec) (providers.In
 		return providers.Info{}, err
 	}
 	if created.ID == "" {
-		return providers.Info{}, malformed("sandbox")
+		return providers.Info{}, wire.Malformed("the sandbox")
 	}
 	return a.describe(created), nil
 }
@@ -118,7 +119,7 @@ func (a *adapter) lookUp(ctx context.Context, id string) (sandbox, error) {
 	case errors.Is(err, errMissing) || err == nil && found.state() == model.Terminated:
 		return found, providers.ErrNotFound
 	case err == nil && found.ID == "":
-		return found, malformed("sandbox")
+		return found, wire.Malformed("the sandbox")
 	}
 	return found, err
 }

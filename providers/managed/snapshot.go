@@ -31,7 +31,7 @@ func (a *adapter) SaveSnapshot(ctx context.Context, id, name string) (string, er
 		Label string `json:"label"`
 	}{sandboxRef{id}, name})
 	if err == nil && saved.ID == "" {
-		err = malformed("snapshot")
+		err = wire.Malformed("the snapshot")
 	}
 	if errors.Is(err, providers.ErrUnavailable) {
 		if found := a.findSnapshot(ctx, name, started); found != "" {

@@ -48,17 +48,13 @@ func call[Output any](ctx context.Context, api wire.API, req wire.Request) (outp
 		return output, err
 	}
 	if reply.Result.Data == nil {
-		return output, malformed("result")
+		return output, wire.Malformed("the result")
 	}
 	return *reply.Result.Data, nil
 }
 
 // done is the output of a procedure whose success is all that matters.
 type done struct{}
-
-func malformed(lacks string) error {
-	return providers.Errorf(providers.ErrUnavailable, "the reply has no %s", lacks)
-}
 
 // classify leaves alone a reply without tRPC's envelope, which came from a proxy.
 func classify(_ *http.Response, body []byte, failure *providers.Error) {

@@ -12,6 +12,7 @@ import (
 
 	"sandbar/model"
 	"sandbar/providers"
+	"sandbar/providers/wire"
 )
 
 // stopLimit bounds the attempt to stop a script whose caller has gone.
@@ -56,10 +57,7 @@ func (a *adapter) execute(ctx context.Context, id string, p program, cmd provide
 	if err != nil {
 		return 0, err
 	}
-	params := &sdk.SandboxExecParams{Env: map[string]string{}, PTY: p.terminal}
-	for _, variable := range cmd.Env {
-		params.Env[variable.Name] = variable.Value.Reveal()
-	}
+	params := &sdk.SandboxExecParams{Env: wire.Reveal(cmd.Env), PTY: p.terminal}
 	var process *sdk.ContainerProcess
 	err = a.watching(ctx, h, func(ctx context.Context) (err error) {
 		process, err = h.Exec(ctx, p.argv, params)

@@ -72,7 +72,7 @@ func (a *adapter) Create(ctx context.Context, spec providers.Spec) (providers.In
 		issuedToken
 	}](ctx, a.api, wire.Request{Method: http.MethodPost, Path: route}, body)
 	if err == nil && created.ID == "" {
-		err = malformed("sandbox")
+		err = wire.Malformed("the sandbox")
 	}
 	if err != nil {
 		if !providers.OutcomeUnknown(err) {

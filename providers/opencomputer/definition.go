@@ -195,7 +195,3 @@ func classify(resp *http.Response, body []byte, failure *providers.Error) {
 func at(method, id, route string) wire.Request {
 	return wire.Request{Method: method, Path: "/sandboxes/" + url.PathEscape(id) + route}
 }
-
-func malformed(lacks string) error {
-	return providers.Errorf(providers.ErrUnavailable, "the reply has no %s", lacks)
-}

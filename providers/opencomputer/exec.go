@@ -57,7 +57,7 @@ func (a *adapter) execute(ctx context.Context, id string, cmd providers.Command)
 		return 0, err
 	}
 	if result.ExitCode == nil {
-		return 0, malformed("exit code")
+		return 0, wire.Malformed("the exit code")
 	}
 	if _, err := io.WriteString(cmd.Stdout, result.Stdout); err != nil {
 		return 0, err

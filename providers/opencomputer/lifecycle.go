@@ -70,7 +70,7 @@ func (a *adapter) Get(ctx context.Context, id string) (providers.Info, error) {
 	case err != nil:
 		return providers.Info{}, err
 	case row.ID == "":
-		return providers.Info{}, malformed("sandbox")
+		return providers.Info{}, wire.Malformed("the sandbox")
 	case len(row.Tags) > 0:
 		tags = row.Tags
 	case tagsErr != nil:

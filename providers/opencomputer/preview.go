@@ -71,7 +71,7 @@ func (a *adapter) keepToken(ctx context.Context, id string, tags providers.Label
 	if token == "" {
 		issued, err := wire.Fetch[issuedToken](ctx, a.api, at(http.MethodPost, id, "/preview/rotate"))
 		if token = issued.Token; err == nil && token == "" {
-			err = malformed("token")
+			err = wire.Malformed("the token")
 		}
 		if err != nil {
 			return "", fmt.Errorf("make the ports private: %w", err)

@@ -41,7 +41,7 @@ func (a *adapter) SaveSnapshot(ctx context.Context, id, name string) (string, er
 		return "", a.explain(ctx, id, err)
 	}
 	if saved.ID == "" {
-		return "", malformed("checkpoint")
+		return "", wire.Malformed("the checkpoint")
 	}
 	snapshotID := id + ":" + saved.ID
 	if err := a.awaitCheckpoint(ctx, id, saved); err != nil {

@@ -6,7 +6,6 @@ package railway
 import (
 	"cmp"
 	"fmt"
-	"net/http"
 	"strings"
 	"time"
 
@@ -90,15 +89,10 @@ func open(account providers.Account) (providers.Provider, error) {
 	if !strings.Contains(address, "://") {
 		address = "https://" + address // as Gitterm's documentation writes it
 	}
-	base, err := wire.ParseOrigin(address)
-	if err != nil {
-		return nil, fmt.Errorf("account %s: apiUrl: %w", account.Name, err)
-	}
-	a.api = wire.API{
-		Base:     base,
-		Header:   http.Header{"Authorization": {"Bearer " + a.key.Reveal()}},
-		Secrets:  []model.Secret{a.key},
-		Classify: classify,
+	account.Key = a.key
+	var err error
+	if a.api, err = wire.Bearer(account, "apiUrl", address, classify); err != nil {
+		return nil, err
 	}
 	return a, nil
 }

@@ -103,11 +103,8 @@ func (a *adapter) Run(ctx context.Context, id string, cmd providers.Command) (in
 	// PORT down to dev servers, which then cannot listen. The line mends all three.
 	request := runRequest{
 		Command:   `[ "$PORT" != ` + strconv.Itoa(serverPort) + ` ] || unset PORT; ` + cmd.Line(),
-		Env:       map[string]string{},
+		Env:       wire.Reveal(cmd.Env),
 		TimeoutMs: (cmd.Timeout + 10*time.Second).Milliseconds(),
-	}
-	for _, variable := range cmd.Env {
-		request.Env[variable.Name] = variable.Value.Reveal()
 	}
 	var reply runReply
 	var started time.Time

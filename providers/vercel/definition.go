@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -107,20 +106,11 @@ func open(account providers.Account) (providers.Provider, error) {
 	if err := a.validate(); err != nil {
 		return nil, fmt.Errorf("account %s: %w", account.Name, err)
 	}
-	if account.Key == "" {
-		return nil, fmt.Errorf("account %s: apiKey is missing", account.Name)
-	}
-	base, err := wire.ParseOrigin(cmp.Or(a.APIURL, "https://vercel.com/api"))
-	if err != nil {
-		return nil, fmt.Errorf("account %s: apiUrl: %w", account.Name, err)
+	var err error
+	if a.api, err = wire.Bearer(account, "apiUrl", cmp.Or(a.APIURL, "https://vercel.com/api"), classify); err != nil {
+		return nil, err
 	}
 	a.storedDir = filepath.Join(account.Host.StateDir, "vercel", "paused-v1",
-		model.HashText(strings.Join([]string{base.Host, a.TeamID, a.ProjectID, account.Name}, " "))[:16])
-	a.api = wire.API{
-		Base:     base,
-		Header:   http.Header{"Authorization": {"Bearer " + account.Key.Reveal()}},
-		Secrets:  []model.Secret{account.Key},
-		Classify: classify,
-	}
+		model.HashText(strings.Join([]string{a.api.Base.Host, a.TeamID, a.ProjectID, account.Name}, " "))[:16])
 	return a, nil
 }

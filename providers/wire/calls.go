@@ -2,11 +2,31 @@ package wire
 
 import (
 	"context"
+	"fmt"
 	"io"
+	"net/http"
 
 	"sandbar/model"
 	"sandbar/providers"
 )
+
+// Bearer returns the API of an account whose key is a bearer token. Setting names
+// where the address came from, for the error.
+func Bearer(account providers.Account, setting, address string, classify func(*http.Response, []byte, *providers.Error)) (API, error) {
+	if account.Key == "" {
+		return API{}, fmt.Errorf("account %s: apiKey is missing", account.Name)
+	}
+	base, err := ParseOrigin(address)
+	if err != nil {
+		return API{}, fmt.Errorf("account %s: %s: %w", account.Name, setting, err)
+	}
+	return API{
+		Base:     base,
+		Header:   http.Header{"Authorization": {"Bearer " + account.Key.Reveal()}},
+		Secrets:  []model.Secret{account.Key},
+		Classify: classify,
+	}, nil
+}
 
 // Reveal returns variables as the JSON object in which most providers take them.
 func Reveal(variables []model.Variable) map[string]string {
