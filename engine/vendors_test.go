@@ -74,12 +74,13 @@ func (w *syncWorld) outputStreams() {
 	if w.can().StreamsOutput || w.can().Terminal {
 		needed = 8
 	}
-	options := commandOf(`n=0; until [ -e /tmp/enough ]; do echo $((n += 1)); sleep 0.05; done
-		rm -rf ` + w.can().Home + `/.sandbar/tmp/*; echo $((n + 1))`)
+	options := commandOf(`spools=$(ls -d ` + w.can().Home + `/.sandbar/tmp/* 2>/dev/null)
+		n=0; until [ -e /tmp/enough ]; do echo $((n += 1)); sleep 0.05; done
+		rm -rf $spools; echo $((n + 1))`)
 	var output strings.Builder
 	var requests, streak int
 	enough := sync.OnceFunc(func() {
-		_, err := w.eng.StartJob(w.t.Context(), w.ref, engine.JobOptions{Command: "sleep 0.5; touch /tmp/enough"})
+		_, err := w.eng.StartJob(w.t.Context(), w.ref, engine.JobOptions{Command: "touch /tmp/enough"})
 		if err != nil {
 			w.t.Error(err)
 		}
