@@ -81,9 +81,10 @@ drift() {
 # that a write either shows in the hash or changes the stamp.
 survey() {
 	[ -s "$1" ] || return 0
-	echo '#found'
-	look "$1" "$everything" >"$work/found"
-	comm --nocheck-order -1 "$ledger" "$work/found"
+	# What is not reported counts as removed, and look fails alike for a missing path
+	# and a full disk.
+	look "$1" "$everything" | cat >"$work/found" &&
+		echo '#found' && comm --nocheck-order -1 "$ledger" "$work/found" || exit
 	tick
 	echo '#hashes'
 	look "$1" '-type f -print0' | xargs -0r sha256sum -z 2>/dev/null | tr '\0' '\n'

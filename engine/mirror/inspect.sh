@@ -37,7 +37,7 @@ changes() {
 	echo . | cat - "$state/folders" >"$work/synced" || exit
 	below "$work/synced" 1 | sort | comm -23 - "$state/files" | comm -23 - "$state/folders" >"$work/new" &
 	echo '#drift'
-	drift | cut -d '' -f 1 | tee "$work/drifted"
+	drift | cut -d '' -f 1 | tee "$work/drifted" || exit
 	survey "$work/drifted"
 	wait $! || exit
 	classify "$work/new"

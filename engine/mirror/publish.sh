@@ -79,7 +79,7 @@ clear_parents() {
 	cleared=
 	[ ! -s "$work/parents" ] || while IFS= read -r parent; do
 		if [ -L "$parent" ] || { [ -e "$parent" ] && [ ! -d "$parent" ]; }; then
-			printf '%s\n' "$parent" >"$work/parent"
+			printf '%s\n' "$parent" >"$work/parent" || exit
 			find_strangers "$work/parent"
 			keep_strangers
 			rm -f "$parent" || exit
@@ -199,7 +199,7 @@ fi
 if [ "$mode" = survey ] || { [ "$mode" != force ] && { [ -s "$work/drift" ] || [ -s "$work/strangers" ]; }; }; then
 	echo '#drift'
 	: >>"$work/drift"
-	cut -d '' -f 1 "$work/drift" | tee "$work/drifted"
+	cut -d '' -f 1 "$work/drift" | tee "$work/drifted" || exit
 	sort -mu "$work/drifted" "$work/touched" >"$work/suspects" || exit
 	survey "$work/suspects"
 	echo '#end'

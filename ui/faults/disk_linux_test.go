@@ -24,6 +24,22 @@ func TestFullDisk(t *testing.T) {
 	t.Setenv(binaryVariable, binary(t))
 	if providertest.IsolateMounts(t) {
 		campaign{25, []string{"local", "e2b", "daytona"}, slices.Sorted(maps.Keys(operations)), onSmallDisks}.run(t)
+		t.Run("a list that does not fit is no list of removals", pullAtEveryMargin)
+	}
+}
+
+func pullAtEveryMargin(t *testing.T) {
+	t.Parallel()
+	r, _ := onSmallDisks(t, "local")
+	r.share()
+	r.inside("echo edited >kept")
+	ballast := filepath.Join(r.localDir(), "ballast")
+	for spare := range int64(6) {
+		r.fillBlocks(ballast, spare)
+		r.run(0, "pull", r.id)
+		r.check(os.Remove(ballast))
+		_, err := os.Stat(filepath.Join(r.Dir, "kept"))
+		r.check(err)
 	}
 }
 
@@ -96,10 +112,16 @@ func (r *rig) fill(ballast string) {
 		}
 		return
 	}
+	r.fillBlocks(filepath.Join(ballast, "blocks"), spare)
+}
+
+func (r *rig) fillBlocks(ballast string, spare int64) {
 	r.history = append(r.history, fmt.Sprintf("%s leaves %d blocks", ballast, spare))
-	file, err := os.Create(filepath.Join(ballast, "blocks"))
+	file, err := os.Create(ballast)
 	r.check(err)
 	defer file.Close()
+	var disk unix.Statfs_t
+	r.check(unix.Statfs(ballast, &disk))
 	r.checkUnlessFull(unix.Fallocate(int(file.Fd()), 0, 0, (int64(disk.Bavail)-spare)*disk.Bsize))
 }
 
