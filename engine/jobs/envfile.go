@@ -62,6 +62,9 @@ func parseEnvFile(data []byte) (Environment, error) {
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n", "${", "${", `\$`, `\$`, "$", dollar).Replace(string(data))
 	// godotenv would take the comment in "KEY= # comment" for the value.
 	text = envPatterns().bareComment.ReplaceAllString(text, "$1")
+	if expandsTooFar(text) {
+		return nil, fmt.Errorf("its ${NAME} references come to more than the limit of %d KiB", maxEnvironment>>10)
+	}
 	values, ok := parseDotenv(text)
 	if !ok {
 		return nil, fmt.Errorf("line %d is not NAME=value, or its quote is never closed", firstBadLine(text))
@@ -74,6 +77,27 @@ func parseEnvFile(data []byte) (Environment, error) {
 		env = append(env, variable)
 	}
 	return env, nil
+}
+
+// expandsTooFar estimates the values line by line, since references to references
+// can double them on each.
+func expandsTooFar(text string) bool {
+	sizes, total := map[string]int{}, 0
+	for line := range strings.Lines(text) {
+		size := len(line)
+		for _, reference := range strings.Split(line, "${")[1:] {
+			name, _, _ := strings.Cut(reference, "}")
+			size, total = size+sizes[name], total+sizes[name]
+		}
+		if total > 2*maxEnvironment {
+			return true
+		}
+		if end := strings.IndexAny(line, "=:"); end > 0 {
+			name := strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(line[:end]), "export "))
+			sizes[name] = max(sizes[name], size)
+		}
+	}
+	return false
 }
 
 func parseDotenv(text string) (values map[string]string, ok bool) {

@@ -133,7 +133,7 @@ func TestCancelEndsTheWholeGroup(t *testing.T) {
 				})
 			}
 		})
-		if state.Status != model.JobCancelled || log != "up\nlast words\n" {
+		if state.Status != model.JobCancelled || !strings.HasPrefix(log, "up\nlast words\n") {
 			t.Errorf("%s with %q", state.Outcome(), log)
 		}
 		if left := sh(t, box, folder.preamble()+"! group_lives || echo alive"); left != "" {

@@ -157,3 +157,10 @@ func TestExplanations(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEnvFileThatDoublesOnEachLineIsRefused(t *testing.T) {
+	_, err := parseEnvFile([]byte("A=x\n" + strings.Repeat("A=${A}${A}\n", 24)))
+	if err == nil || !strings.Contains(err.Error(), "100 KiB") {
+		t.Errorf("got %v", err)
+	}
+}
