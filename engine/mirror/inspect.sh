@@ -22,12 +22,12 @@ classify() {
 # Lists $1 levels below the folders asked about. It leaves out those whose own
 # .gitignore is just "*", as that of a cache or a virtual environment is.
 list_below() {
-	below "$work/asked" "$1" | sort -u >"$work/all"
+	below "$work/asked" "$1" | sort -u >"$work/all" || exit
 	sed -n 's,/\.gitignore$,,p' "$work/all" | while IFS= read -r folder; do
 		[ -f "$folder/.gitignore" ] || continue
 		[ "$(head -c 4096 "$folder/.gitignore" | sed -e '/^#/d' -e '/^$/d')" != '*' ] || printf '%s\n' "$folder"
-	done >"$work/ignored"
-	below "$work/ignored" "$1" | sort | comm -23 "$work/all" - >"$work/new"
+	done >"$work/ignored" || exit
+	below "$work/ignored" "$1" | sort | comm -23 "$work/all" - >"$work/new" || exit
 	classify "$work/new"
 }
 
