@@ -243,6 +243,7 @@ func (e *Engine) intend(plan *createPlan) intent {
 			Token:            plan.spec.Token,
 			PausesAtDeadline: plan.spec.PauseAtDeadline,
 			Agent:            plan.agent,
+			Recipe:           plan.recipe(),
 			Settings:         &plan.settings,
 			StartedFrom:      plan.spec.Snapshot,
 		},

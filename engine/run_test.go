@@ -90,6 +90,21 @@ func TestRunReusesOnlyWhatIsMeantForIt(t *testing.T) {
 	}
 }
 
+func TestRunReplacesASandboxWhoseAccountChanged(t *testing.T) {
+	w := onVendor(t, "local")
+	first := mustRun(t, w, runOf("true")).Sandbox
+	w.AddAccount("local", `{"provider": "local", "network": "none", "hostPorts": [5432]}`)
+	second := mustRun(t, w, runOf("true")).Sandbox
+	w.AddAccount("local", `{"hostPorts": [5432], "network": "none", "provider": "local"}`)
+	third := mustRun(t, w, runOf("true")).Sandbox
+	if second.ID == first.ID || third.ID != second.ID {
+		t.Errorf("the runs took %s, %s and %s", first.ID, second.ID, third.ID)
+	}
+	if told := strings.Join(w.Notices(), "\n"); strings.Count(told, "is replaced") != 1 {
+		t.Errorf("the runs said:\n%s", told)
+	}
+}
+
 func TestRunMakesTimeForItsJob(t *testing.T) {
 	enginetest.Each(t, enginetest.Extremes(), func(t *testing.T, w *enginetest.World) {
 		w.Configure(`{"limits": {"maxSandboxes": 1}}`)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"time"
@@ -68,8 +69,12 @@ func (r *run) choose(ctx context.Context, passedOver []model.Ref) (reused bool, 
 		return false, err
 	}
 	rows := slices.DeleteFunc(listing.Rows, func(row model.Row) bool { return !r.mayReuse(row) || slices.Contains(passedOver, row.Ref) })
-	slices.SortStableFunc(rows, func(a, b model.Row) int { return cmp.Compare(resumeCost(a), resumeCost(b)) })
+	slices.SortStableFunc(rows, func(a, b model.Row) int { return cmp.Compare(r.reluctance(a), r.reluctance(b)) })
 	for _, row := range rows {
+		if r.outdated(row) {
+			r.notice("%s was made before the account or its resources changed, and is replaced; `sandbar destroy %s` removes it", row.Name, row.ID)
+			continue
+		}
 		if r.row, err = r.makeTime(ctx, row); err == nil || errors.Is(err, ErrPaused) {
 			return true, nil
 		} else if ctx.Err() != nil {
@@ -88,11 +93,32 @@ func (r *run) choose(ctx context.Context, passedOver []model.Ref) (reused bool, 
 	return false, err
 }
 
-func resumeCost(row model.Row) int {
-	if row.State == model.Paused {
+// reluctance orders the sandboxes that a run might reuse.
+func (r *run) reluctance(row model.Row) int {
+	switch {
+	case r.outdated(row):
+		return 2
+	case row.State == model.Paused:
 		return 1
 	}
 	return 0
+}
+
+// outdated reports a sandbox with another image, network or size than a new one
+// would have. Reusing it would make the user's change look ignored.
+func (r *run) outdated(row model.Row) bool {
+	return row.Note.Recipe != "" && row.Note.Recipe != r.create.recipe()
+}
+
+// recipe hashes what cannot change once a sandbox is made. The fields may hold
+// secrets, so the key's fingerprint salts it.
+func (p *createPlan) recipe() string {
+	fields := p.acct.Options.Clone()
+	_ = fields.Canonicalize() // An account may have none.
+	if len(fields) == 0 {
+		fields = []byte("{}")
+	}
+	return model.HashText(fmt.Sprint(p.acct.fingerprint, string(fields), p.spec.Resources))[:32]
 }
 
 // mayReuse reports a sandbox that run or the panel made, and that is what the flags

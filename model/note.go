@@ -26,6 +26,9 @@ type Note struct {
 	PausesAtDeadline bool `json:"pausesAtDeadline,omitzero"`
 	// KeyFingerprint is a salted hash of a key that is known to see the sandbox.
 	KeyFingerprint string `json:"keyFingerprint,omitzero"`
+	// Recipe is a salted hash of the account's fields and the resources that the
+	// sandbox was made with.
+	Recipe string `json:"recipe,omitzero"`
 	// Settings are those resolved when the sandbox was made.
 	Settings *Settings `json:"settings,omitzero"`
 	// Agent is set for a sandbox that `sandbar agent` made.
