@@ -69,8 +69,7 @@ func watchUntilMoved(ctx context.Context, dir string, signal func()) error {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-watcher.Errors:
-			// Events were lost, perhaps the folder's own removal among them.
+		case <-watcher.Errors: //nolint:errcheck // Whatever the error, events were lost, perhaps the folder's removal too.
 			return nil
 		case <-recheck.C:
 			if now, err := os.Stat(nearestFolder(dir)); err != nil || !os.SameFile(now, identity) {

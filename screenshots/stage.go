@@ -79,10 +79,10 @@ func (s *stage) write(path, content string) {
 }
 
 // in runs a program in a project.
-func (s *stage) in(project string, argv ...string) string {
+func (s *stage) in(project string, argv ...string) {
 	cmd := exec.Command("env", argv...)
 	cmd.Dir, cmd.Env = filepath.Join(s.home, project), s.env
-	return output(cmd)
+	output(cmd)
 }
 
 func output(cmd *exec.Cmd) string {

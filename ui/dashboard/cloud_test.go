@@ -73,7 +73,7 @@ func TestAnAgentsRequestAppearsAndCanWait(t *testing.T) {
 	s.press(":")
 	ask("Run the tests?")
 	s.see("1 to approve")
-	s.rings(1)
+	s.ringsOnce()
 	s.press("y")
 	s.lacks("Run the tests?")
 	s.press("esc")

@@ -99,7 +99,7 @@ func TestTheEndOfALifetimeIsAnnouncedOnce(t *testing.T) {
 	s.see("; e extends it")
 	s.wait(time.Minute)
 	s.lacks("; e extends it")
-	s.rings(1)
+	s.ringsOnce()
 }
 
 func TestAnotherProgramsJobIsAnnounced(t *testing.T) {
@@ -110,7 +110,7 @@ func TestAnotherProgramsJobIsAnnounced(t *testing.T) {
 	job.Status, job.ExitCode = model.JobFailed, new(2)
 	plant(t, w, "shop", func(r *model.Sandbox) { r.Jobs.Put(job) })
 	s.see("shop, exit 2: npm test")
-	s.rings(1)
+	s.ringsOnce()
 }
 
 func TestALongJobListDrawsOnlyItsEnd(t *testing.T) {

@@ -49,8 +49,8 @@ func (p *panel) say(tone tone, text string) {
 
 // record is for what the screen shows already.
 func (p *panel) record(tone tone, text string) {
-	past := append(p.messages.past, message{p.now(), tone, text})
-	p.messages.past = past[max(0, len(past)-messagesKept):]
+	p.messages.past = append(p.messages.past, message{p.now(), tone, text})
+	p.messages.past = p.messages.past[max(0, len(p.messages.past)-messagesKept):]
 }
 
 // complain reports a problem that the user did not just cause, once.

@@ -31,7 +31,7 @@ func (p *panel) refreshProviders(asked bool) {
 	p.refresh.busy = true
 	scope, rows := engine.Scope{AllProjects: p.list.all}, p.list.Rows
 	eng := p.eng.As(engine.Caller{Origin: model.FromPanel})
-	refresh := func(ctx context.Context, _ *engine.Engine) (func(), error) {
+	refresh := func(ctx context.Context, _ *engine.Engine) (func(), error) { //nolint:unparam // A task's signature; failures are shown for each account.
 		refreshed, err := eng.Refresh(ctx, scope)
 		for _, row := range rows {
 			reached := func(check engine.AccountCheck) bool { return check.Account == row.Account && check.Err == nil }

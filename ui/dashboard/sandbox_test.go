@@ -55,7 +55,7 @@ func TestRunMakesASandboxAndRerunSeesEdits(t *testing.T) {
 	s := open(t, w, Options{}, 120, 30)
 	s.press("x", "cat note.txt", "enter")
 	s.see("first words", "exit 0")
-	s.rings(1)
+	s.ringsOnce()
 	w.WriteFile("note.txt", "second words\n")
 	s.press("R")
 	s.see("second words")

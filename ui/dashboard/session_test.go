@@ -198,12 +198,12 @@ func (s *session) latest(list *[]string) (entry string) {
 	return entry
 }
 
-func (s *session) rings(times int) {
+func (s *session) ringsOnce() {
 	s.t.Helper()
 	s.eventually("the bell has rung", func() bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		return s.bells == times
+		return s.bells == 1
 	})
 }
 

@@ -25,7 +25,7 @@ func TestAnAssignedKeyIsTakenFromItsDefaultAction(t *testing.T) {
 
 func TestBadChangesLeaveTheDefaults(t *testing.T) {
 	for want, changes := range map[string]map[string][]string{
-		`did you mean "destroy"`: {"destory": {"D"}},
+		`did you mean "destroy"`: {"destroi": {"D"}},
 		`"Ctrl-R" is not a key`:  {"run": {"Ctrl-R"}},
 		`"ctrl+c" is not a key`:  {"run": {"ctrl+c"}},
 		"both run and sync":      {"run": {"v"}, "sync": {"v"}},
