@@ -2,7 +2,6 @@ package dashboard
 
 import (
 	"context"
-	"strconv"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -96,10 +95,7 @@ func (p *panel) stopAgent(kill bool) func(model.Row) {
 
 func (p *panel) askForCostLimit(row model.Row) {
 	agent := agentOf(row)
-	limit := &widget.Field{Label: "Limit", Value: "none", Help: "US dollars, or none. It applies at once, to this sandbox only."}
-	if agent.LimitUSD > 0 {
-		limit.Value = strconv.FormatFloat(agent.LimitUSD, 'f', -1, 64)
-	}
+	limit := &widget.Field{Label: "Limit", Placeholder: "5.00, or none", Help: "In US dollars. It applies at once, to this sandbox only."}
 	form := &widget.Form{Title: "Cost limit of " + row.Name, Verb: "set", Intro: "Model cost so far: " + agent.Spend(), Fields: []*widget.Field{limit}}
 	form.Submit = func() bool {
 		usd, err := model.ParseCostLimit(limit.Text())

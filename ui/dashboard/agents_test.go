@@ -31,7 +31,7 @@ func TestAgentsCostIsShownAndItsWorkGuarded(t *testing.T) {
 	s.see("◆ agent $0.42", "@ attach")
 	s.press("$")
 	s.see("Model cost so far: $0.42")
-	s.press("ctrl+u", "0", "enter")
+	s.press("0", "enter")
 	s.see("is not a cost limit")
 	s.press(".", "4", "enter")
 	s.see("$0.42 of $0.40, limit reached")
