@@ -128,7 +128,9 @@ func (c *comparison) choose(edits []mirror.Edit, paths []string) ([]mirror.Edit,
 		matched := false
 		for _, wanted := range []func(mirror.Edit) bool{
 			func(edit mirror.Edit) bool { return edit.Worktree == "" && model.Within(edit.Path, name) },
-			func(edit mirror.Edit) bool { return worktree != "" && edit.Worktree == worktree && model.Within(edit.Path, path.Clean(inner)) },
+			func(edit mirror.Edit) bool {
+				return worktree != "" && edit.Worktree == worktree && model.Within(edit.Path, path.Clean(inner))
+			},
 			func(edit mirror.Edit) bool { return model.Within(edit.Path, name) },
 		} {
 			for _, edit := range edits {

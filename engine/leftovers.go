@@ -44,7 +44,11 @@ func (e *Engine) Leftovers(ctx context.Context) (Leftovers, error) {
 	snapshots, problems := e.AllSnapshots()
 	found.Problems = slices.Concat(found.Problems, problems)
 	for _, snapshot := range snapshots {
-		found.Items = append(found.Items, snapshot.Leftover())
+		item := snapshot.Leftover()
+		if e.Capabilities(item.Ref).OnThisMachine {
+			item.EstimatedUSD = new(0.0)
+		}
+		found.Items = append(found.Items, item)
 	}
 	urgency := []model.Sweep{model.SweepDue, model.SweepUnknown, model.SweepHealthy, model.SweepNever}
 	slices.SortStableFunc(found.Items, func(a, b model.Leftover) int {

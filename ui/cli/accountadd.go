@@ -27,7 +27,7 @@ func (a *app) accountAddCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "add [PROVIDER]",
 		Short: "Set up an account, test it, and save where its key is",
-		Long: "Adds an account to your own configuration file after testing it. Only the name of the variable or file\n" +
+		Long: "Add an account to your own configuration file after testing it. Only the name of the variable or file\n" +
 			"that holds the key is saved. In a terminal, what the flags leave open is asked; elsewhere the vendor's usual\n" +
 			"variables are used.",
 		Example: "  sandbar account add e2b --name work --key-env WORK_E2B_KEY --set template=node --default",

@@ -22,7 +22,7 @@ func (a *app) trustCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "trust",
 		Short: "Review what this project's settings would do, and allow them",
-		Long: "Shows what the project's configuration files would do, and asks whether to allow it. Until then they do\n" +
+		Long: "Show what the project's configuration files would do, and ask whether to allow it. Until then they do\n" +
 			"nothing but exclude files, and a change asks again. With --yes, they are shown and trusted without asking.",
 		Args: takes(0, 0),
 		RunE: a.withEngine(func(ctx context.Context, eng *engine.Engine, _ []string) error {
