@@ -37,7 +37,7 @@ func TestAgentsCostIsShownAndItsWorkGuarded(t *testing.T) {
 	s.see("$0.42 of $0.40, limit reached")
 	s.idle()
 	s.press("d", "y")
-	s.see("has not brought home", "note.txt")
+	s.see("Not pulled", "note.txt", "[n deny]")
 	s.press("n")
 	s.see("not approved")
 	s.idle()

@@ -107,6 +107,9 @@ func (w *rewriter) yamlError(err error) error {
 	if n, _ := fmt.Sscanf(cause, "line %d:", &line); n == 1 {
 		_, cause, _ = strings.Cut(cause, ": ")
 	}
+	if strings.Contains(cause, "cannot start any token") && bytes.Contains(w.source, []byte("\n\t")) {
+		cause = "indent with spaces, not tabs"
+	}
 	if _, anchor, found := strings.Cut(cause, "unknown anchor '"); found {
 		anchor, _, _ = strings.Cut(anchor, "'")
 		line, cause = w.lineAt(bytes.Index(w.source, []byte("*"+anchor))), "a value that starts with * needs quotes"

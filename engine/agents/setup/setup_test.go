@@ -188,6 +188,7 @@ func TestBadInputNamesItsPlaceAndNoSecret(t *testing.T) {
 		{"config.yaml", "\nmemroy: 4G", `:2: memroy: unknown key; did you mean "memory"?`},
 		{"config.yaml", "network: {profile: [none, public]}", "must be public, private or none"},
 		{"config.yaml", "agent: vim", ":1: agent: unknown agent \"vim\"; choose from opencode, opencode2, pi, claude-code"},
+		{"config.yaml", "network:\n\tprofile: none", ":2: not valid YAML: indent with spaces"},
 		{"config.yaml", "cpus: -1", "from 0 to 255"},
 		{"config.yaml", "home:\n  a/../../x: y", ":2: home.a/../../x: the target is not a path inside the sandbox's home"},
 		{"config.yaml", "home: {/etc/x: y}", "not a path inside"},

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"sandbar/engine"
 	"sandbar/engine/approval"
@@ -114,6 +115,29 @@ func TestChangesOutlastARemoteSandbox(t *testing.T) {
 		equal(t, w.pull(ref), "README.md link main.go run")
 		equal(t, w.read("link")+w.read("main.go"), "shop\nedit\n")
 		equal(t, w.pull(ref), "")
+	})
+}
+
+func TestWorkAndLoginAreBackAfterADeadline(t *testing.T) {
+	each(t, "e2b modal", func(t *testing.T, w *world) {
+		w.agent = "opencode"
+		w.home(auth, "login\n")
+		w.sh("echo edit >>README.md")
+		row, eng := w.row(), w.engine()
+		// A buffer as long as the lifetime spares the wait.
+		_, err := records.Document[model.Note](filepath.Join(eng.Paths().SandboxState(row.Ref), "note.json")).Update(func(note *model.Note) error {
+			note.Settings.FinalSnapshotBufferMs = time.Until(row.Deadline()).Milliseconds()
+			return nil
+		})
+		must(t, err)
+		stop := eng.KeepDeadlines(0)
+		eventually(t, "the sandbox is retired", func() bool {
+			latest, _ := eng.Row(row.Ref)
+			return latest.State == model.Paused || latest.State == model.Terminated
+		})
+		stop()
+		equal(t, w.sh("cat README.md ~/"+auth), "shop\nedit\nlogin")
+		equal(t, w.pull(w.row().Ref), "README.md")
 	})
 }
 
