@@ -14,7 +14,7 @@ hooks_done() { printf '%s\n' "$boot" >"$state/booted"; }
 hook() {
 	name=$1 root=$2
 	set -- "$HOME/$name"
-	[ "$(head -c 2 "$1")" = '#!' ] && chmod u+x "$1" || set -- /bin/sh "$1"
+	if [ "$(head -c 2 "$1")" = '#!' ]; then chmod u+x "$1"; else set -- /bin/sh "$1"; fi
 	if [ "$root" = true ] && [ "$(id -u)" != 0 ]; then
 		sudo -n true 2>/dev/null || fail "home: the hook $name has root: true, and this sandbox has no root user. Take that out, or use another --account"
 		set -- sudo -n -E "$@"

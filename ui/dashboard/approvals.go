@@ -88,6 +88,9 @@ func (p *panel) ask(ctx context.Context, request approval.Request) (approval.Dec
 	case <-ctx.Done():
 		p.mail.post(func() { p.withdraw(q) })
 		return approval.Deny, ctx.Err()
+	case <-p.ctx.Done():
+		// A destroy outlasts the panel, but its question cannot.
+		return approval.Deny, p.ctx.Err()
 	}
 }
 
