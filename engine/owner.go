@@ -45,10 +45,38 @@ func (e *Engine) ownerOf(ctx context.Context, row model.Row, configs *configCach
 			first = &owner{account: acct}
 		}
 	}
+	if acct := e.finderOf(ctx, row, configs); acct != nil {
+		return owner{acct, true}, nil
+	}
 	if first == nil {
 		return owner{}, failure
 	}
 	return *first, nil
+}
+
+// finderOf is for a sandbox with no project, which a refresh may have found with the
+// account of any project that a record names. It returns that account, or nil.
+func (e *Engine) finderOf(ctx context.Context, row model.Row, configs *configCache) *account {
+	if row.Project != "" || row.Note.KeyFingerprint == "" {
+		return nil
+	}
+	stored, err := e.store.All()
+	if err != nil {
+		return nil
+	}
+	tried := map[model.NullString]bool{"": true}
+	for _, record := range stored.Records {
+		if tried[record.Project] {
+			continue
+		}
+		tried[record.Project] = true
+		if cfg, err := e.configAt(string(record.Project), configs)(); err == nil {
+			if acct, err := e.accountFor(ctx, cfg, row.Ref); err == nil && acct.fingerprint == row.Note.KeyFingerprint {
+				return acct
+			}
+		}
+	}
+	return nil
 }
 
 // accountFor opens the account that a configuration has for a record.
