@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"net/http"
 	"slices"
 	"testing"
 
@@ -22,5 +23,13 @@ func TestTheTwinOfARepeatedCreateIsListedHereAndDue(t *testing.T) {
 	eng.ClearLeftovers(t.Context(), found.Swept(false, false), nil)
 	if left := w.Emulator.IDs(); !slices.Equal(left, []string{wanted.ID}) {
 		t.Errorf("%v are left, want only %s", left, wanted.ID)
+	}
+}
+
+func TestARepeatedCreateThatIsRefusedForItsOwnNameSucceeds(t *testing.T) {
+	w := onVendor(t, "daytona")
+	w.Emulator.Inject(func(r *http.Request) bool { return r.Method == http.MethodPost }, 1, emulate.Duplicate)
+	if _, row := w.Create(); !slices.Equal(w.Emulator.IDs(), []string{row.ID}) {
+		t.Errorf("%v exist, want only %s", w.Emulator.IDs(), row.ID)
 	}
 }

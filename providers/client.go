@@ -2,6 +2,7 @@ package providers
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -48,21 +49,27 @@ func (c *Client) Create(ctx context.Context, spec Spec) (Info, error) {
 		info, err = c.adapter.Create(ctx, spec)
 		return err
 	}, func(err error) bool { return info.ID == "" && nothingDone(err) })
+	if info.ID == "" && errors.Is(err, ErrRefused) {
+		// A request that was repeated on the way is refused for the name that it took itself.
+		if found, ok := c.findCreated(ctx, spec.Token, 0); ok {
+			return found, nil
+		}
+	}
 	if err == nil || info.ID != "" || !OutcomeUnknown(err) {
 		return info, err
 	}
 	// A cancelled create may have made a sandbox too.
 	searchCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lookupLimit)
 	defer cancel()
-	if found, ok := c.findCreated(searchCtx, spec.Token); ok {
+	if found, ok := c.findCreated(searchCtx, spec.Token, 0, 500*time.Millisecond, 2*time.Second); ok {
 		return found, ctx.Err()
 	}
 	return Info{}, err
 }
 
-// findCreated asks more than once, because lists lag behind creates.
-func (c *Client) findCreated(ctx context.Context, token string) (Info, bool) {
-	for _, wait := range []time.Duration{0, 500 * time.Millisecond, 2 * time.Second} {
+// findCreated asks after each wait, because lists lag behind creates.
+func (c *Client) findCreated(ctx context.Context, token string, waits ...time.Duration) (Info, bool) {
+	for _, wait := range waits {
 		if Sleep(ctx, wait) != nil {
 			break
 		}
