@@ -154,7 +154,7 @@ commit() {
 
 read_token
 scanned=$token
-[ -z "$5" ] || { drift >"$work/drift" || echo failed >"$work/unscanned"; } &
+[ -z "$5" ] || { drift >"$work/drift" || echo failed >"$work/unscanned"; } 2>/dev/null &
 if [ -n "$4" ]; then
 	$4 | tar -xmf - --no-same-owner -C "$work"
 else
@@ -175,7 +175,10 @@ else
 	: >"$work/staged"
 fi
 wait
-[ ! -e "$work/unscanned" ] || exit
+if [ -e "$work/unscanned" ]; then
+	echo "the search for changed files failed; the sandbox's disk may be full" >&2
+	exit 1
+fi
 
 take_lock
 read_token

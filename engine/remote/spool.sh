@@ -5,10 +5,12 @@
 mkdir -p "${1%/*}" || exit
 if mkdir -m 700 "$1" 2>/dev/null; then
 	: >"$1/out" && : >"$1/exit.tmp" && : >"$1/lease" || exit
+	# This block is for the complaint of a script that fills the disk.
+	echo >"$1/err"
 	# timeout gives its command a process group of its own.
 	# shellcheck disable=SC2016
 	nohup timeout 0 sh -c '
-		timeout -k 2 "$2" sh -c "$3" >>"$1/out" 2>"$1/err" &
+		timeout -k 2 "$2" sh -c "$3" >>"$1/out" 2<>"$1/err" &
 		script=$!
 		echo "$script" >"$1/pid"
 		(
