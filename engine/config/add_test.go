@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"sandbar/engine/config"
+	"sandbar/model/testenv"
 )
 
 func (m *machine) add(added config.NewAccount) error {
@@ -57,11 +58,11 @@ func TestAddingChangesTheDefaultOnlyWhenAsked(t *testing.T) {
 	} {
 		m := newMachine(t, userFile, text)
 		m.succeeds(m.add(cloudWith("KEY")))
-		if got := must(m.account("")).Name; got != before {
+		if got := testenv.Must(m.account("")).Name; got != before {
 			t.Errorf("%s: the default went from %s to %s", text, before, got)
 		}
 		m.succeeds(m.add(config.NewAccount{Name: "hosted", Provider: "gitterm", Values: map[string]string{"provider": "cloud"}, Default: true}))
-		if got := must(m.account("")); got.Name != "hosted" || got.Definition.Name != "gitterm" || got.Provider != "cloud" {
+		if got := testenv.Must(m.account("")); got.Name != "hosted" || got.Definition.Name != "gitterm" || got.Provider != "cloud" {
 			t.Errorf("%s: the default is %s on %s", text, got.Name, got.Provider)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"sandbar/engine/config"
 	"sandbar/model"
+	"sandbar/model/testenv"
 )
 
 func TestLaterSourcesReplaceAnAccountWhole(t *testing.T) {
@@ -20,12 +21,12 @@ func TestLaterSourcesReplaceAnAccountWhole(t *testing.T) {
 	}
 	expect := func(template string) {
 		t.Helper()
-		if got := string(must(m.trust().account("")).Options); got != `{"template":"`+template+`"}` {
+		if got := string(testenv.Must(m.trust().account("")).Options); got != `{"template":"`+template+`"}` {
 			t.Errorf("%s does not win: %s", template, got)
 		}
 	}
 	m.write(gittermFile, `{"accounts": {"work": {"provider": "cloud", "apiKeyEnv": "KEY", "ports": [1]}}}`)
-	if account := must(m.account("")); account.Key != "secret-1" || string(account.Options) != `{"ports":[1]}` {
+	if account := testenv.Must(m.account("")); account.Key != "secret-1" || string(account.Options) != `{"ports":[1]}` {
 		t.Errorf("sandbox.json gave %s", account.Options)
 	}
 	m.Checkout.Dir += "/web"
@@ -43,7 +44,7 @@ func TestLaterSourcesReplaceAnAccountWhole(t *testing.T) {
 	m.env["GITTERM_SANDBOX_SETTINGS"] = options("inline variable")
 	expect("inline variable")
 	m.env["SANDBAR_ACCOUNT"] = "crate"
-	if must(m.account("")).Name != "crate" || must(m.account("work")).Name != "work" {
+	if testenv.Must(m.account("")).Name != "crate" || testenv.Must(m.account("work")).Name != "work" {
 		t.Error("SANDBAR_ACCOUNT must beat the files, and lose to a name")
 	}
 }
@@ -133,7 +134,7 @@ func TestPlaceholdersAreExpandedAfterParsingAndPerAccount(t *testing.T) {
 		"filed":  {"provider": "cloud", "apiKey": "{file:~/{env:FOLDER}/a}", "template": "x-{env:ODD}"},
 	}}`)
 	m.env["FOLDER"], m.env["ODD"] = "keys", `"{env:KEY}`
-	account := must(m.account("filed"))
+	account := testenv.Must(m.account("filed"))
 	if account.Key != "secret-3" || string(account.Options) != `{"template":"x-\"{env:KEY}"}` {
 		t.Errorf("key %q, options %s", account.Key.Reveal(), account.Options)
 	}
@@ -154,7 +155,7 @@ func TestAccountsThatNeedNoFile(t *testing.T) {
 	_, err := m.account("teams")
 	m.fails(err, "set TEAMS_ID")
 	m.env["TEAMS_ID"] = "t1"
-	if teams := must(m.account("teams")); teams.Key != "secret-4" || string(teams.Options) != `{"teamId":"t1"}` {
+	if teams := testenv.Must(m.account("teams")); teams.Key != "secret-4" || string(teams.Options) != `{"teamId":"t1"}` {
 		t.Errorf("teams has %s", teams.Options)
 	}
 	if names := m.load().AccountNames(); !slices.Equal(names, []string{"jail", "crate", "teams", "gitterm"}) {
@@ -162,7 +163,7 @@ func TestAccountsThatNeedNoFile(t *testing.T) {
 	}
 
 	m.env["BROKEN"] = "jail"
-	if name := must(m.account("")).Name; name != "crate" {
+	if name := testenv.Must(m.account("")).Name; name != "crate" {
 		t.Errorf("the default is %s", name)
 	}
 	m.env["BROKEN"] = "jail crate"
@@ -202,7 +203,7 @@ func TestGittermsOffSwitch(t *testing.T) {
 func TestPanelOptions(t *testing.T) {
 	m := newMachine(t, userFile, `{"keys": {"sync": "S", "quit": ["q", "ctrl+q"]}, "mouse": true, "notifications": false, "theme": "light"}`, projectFile, `{"mouse": false}`)
 	want := config.Panel{Keys: map[string][]string{"sync": {"S"}, "quit": {"q", "ctrl+q"}}, Mouse: true, Theme: "light"}
-	if got := must(config.LoadPanel(m.Sources, []string{"sync", "quit"})); !reflect.DeepEqual(got, want) {
+	if got := testenv.Must(config.LoadPanel(m.Sources, []string{"sync", "quit"})); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
 	}
 	_, err := config.LoadPanel(m.Sources, []string{"sync", "quiet"})
@@ -225,7 +226,7 @@ func FuzzProjectFiles(f *testing.F) {
 			return m.env[name]
 		}
 		_, _ = m.Review()
-		if account := must(m.account("")); account.Name != "jail" {
+		if account := testenv.Must(m.account("")); account.Name != "jail" {
 			t.Errorf("an untrusted file selected %s", account.Name)
 		}
 	})
@@ -235,6 +236,6 @@ func BenchmarkLoad(b *testing.B) {
 	const options = `{"provider": "cloud", "apiKey": "{env:KEY}", "limits": {"maxSandboxes": 4}, "exclude": ["dist"], "settings": {"tunnelPorts": [3000]}}`
 	m := newMachine(b, userOpenCode, plugin(options), userFile, options, projectOpenCode, plugin(options), projectFile, options).trust()
 	for b.Loop() {
-		must(m.account(""))
+		testenv.Must(m.account(""))
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"sandbar/engine/config"
 	"sandbar/model"
+	"sandbar/model/testenv"
 	"sandbar/providers"
 	"sandbar/records"
 )
@@ -31,10 +32,10 @@ type machine struct {
 }
 
 func newMachine(t testing.TB, files ...string) *machine {
-	root := must(filepath.EvalSymlinks(t.TempDir()))
+	root := testenv.Must(filepath.EvalSymlinks(t.TempDir()))
 	m := &machine{t: t, root: root, env: map[string]string{"HOME": filepath.Join(root, "home"), "KEY": "secret-1"}}
 	m.Getenv = func(name string) string { return m.env[name] }
-	m.Paths, m.Catalog = must(records.Locate(m.Getenv)), catalog()
+	m.Paths, m.Catalog = testenv.Must(records.Locate(m.Getenv)), catalog()
 	shop := filepath.Join(root, "shop")
 	m.Checkout = model.Checkout{Dir: shop, Root: shop, Repository: filepath.Join(shop, ".git"), IsGit: true}
 	m.write(append(files, "shop/.git/HEAD", "")...)
@@ -68,13 +69,6 @@ func catalog() providers.Catalog {
 	}
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // write takes pairs of a path and its content.
 func (m *machine) write(files ...string) {
 	m.t.Helper()
@@ -86,7 +80,7 @@ func (m *machine) write(files ...string) {
 }
 
 func (m *machine) read(path string) string {
-	return string(must(os.ReadFile(filepath.Join(m.root, path))))
+	return string(testenv.Must(os.ReadFile(filepath.Join(m.root, path))))
 }
 
 func (m *machine) load() *config.Config {
@@ -98,7 +92,7 @@ func (m *machine) load() *config.Config {
 
 func (m *machine) trust() *machine {
 	m.t.Helper()
-	m.succeeds(m.Trust(must(m.Review()).Files...))
+	m.succeeds(m.Trust(testenv.Must(m.Review()).Files...))
 	return m
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"sandbar/engine/config"
+	"sandbar/model/testenv"
 	"sandbar/providers/all"
 )
 
@@ -21,7 +22,7 @@ const docs = "../../docs/"
 
 func TestPublishedSchemaIsCurrent(t *testing.T) {
 	const path = docs + "config.schema.json"
-	schema := jsontext.Value(must(json.Marshal(config.Schema(all.Definitions()))))
+	schema := jsontext.Value(testenv.Must(json.Marshal(config.Schema(all.Definitions()))))
 	if err := schema.Canonicalize(jsontext.WithIndent("  ")); err != nil {
 		t.Fatal(err)
 	}
@@ -30,17 +31,17 @@ func TestPublishedSchemaIsCurrent(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if string(must(os.ReadFile(path))) != string(schema) {
+	if string(testenv.Must(os.ReadFile(path))) != string(schema) {
 		t.Error("the schema is stale: run go test ./engine/config -run Schema -update")
 	}
 }
 
 func validate(text string) error {
 	var value any
-	if err := json.Unmarshal(must(hujson.Standardize([]byte(text))), &value); err != nil {
+	if err := json.Unmarshal(testenv.Must(hujson.Standardize([]byte(text))), &value); err != nil {
 		return err
 	}
-	return must(config.Schema(all.Definitions()).Resolve(nil)).Validate(value)
+	return testenv.Must(config.Schema(all.Definitions()).Resolve(nil)).Validate(value)
 }
 
 func TestSchemaRefusesMistakes(t *testing.T) {
@@ -56,7 +57,7 @@ func TestSchemaRefusesMistakes(t *testing.T) {
 
 func TestDocsMatchTheCode(t *testing.T) {
 	schema := config.Schema(all.Definitions())
-	pages := string(must(os.ReadFile(docs+"configuration.md"))) + string(must(os.ReadFile(docs+"settings.md")))
+	pages := string(testenv.Must(os.ReadFile(docs+"configuration.md"))) + string(testenv.Must(os.ReadFile(docs+"settings.md")))
 	names := config.SettingNames()
 	for name, property := range schema.Properties {
 		if property.Type != "" {
@@ -73,7 +74,7 @@ func TestDocsMatchTheCode(t *testing.T) {
 		m.Catalog = all.Definitions()
 		m.succeeds(validate(example[1]))
 		for _, environment := range append(m.load().Environments(), "") {
-			must(m.load().Settings(environment, capable))
+			testenv.Must(m.load().Settings(environment, capable))
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"sandbar/engine/config"
 	"sandbar/model"
+	"sandbar/model/testenv"
 	"sandbar/providers"
 )
 
@@ -30,17 +31,17 @@ func TestLayersInherit(t *testing.T) {
 			"environments": {"small": {"memoryMib": 512, "finalSnapshotBufferMs": 300000}}}`).trust()
 	want := model.DefaultSettings()
 	want.TunnelPorts, want.MemoryMiB, want.SandboxTimeoutMs = []int{3000}, 2048, 3_600_000
-	if got := must(m.load().Settings("", capable)); !reflect.DeepEqual(got, want) {
+	if got := testenv.Must(m.load().Settings("", capable)); !reflect.DeepEqual(got, want) {
 		t.Errorf("repository: %+v", got)
 	}
 	want.Environment, want.VNCPort, want.MemoryMiB, want.FinalSnapshotBufferMs, want.FinalSnapshotAsked = "small", 7000, 512, 300_000, true
-	if got := must(m.load().Settings("small", capable)); !reflect.DeepEqual(got, want) {
+	if got := testenv.Must(m.load().Settings("small", capable)); !reflect.DeepEqual(got, want) {
 		t.Errorf("environment: %+v", got)
 	}
 	_, err := m.load().Settings("smal", capable)
 	m.fails(err, `did you mean "small"?`)
 
-	view := must(m.load().View(config.Environment("small"), capable))
+	view := testenv.Must(m.load().View(config.Environment("small"), capable))
 	for name, want := range map[string]string{
 		"cpuCores": "default repo", "memoryMib": "512 env:small", "sandboxTimeoutMs": "1h global", "terminalPort": "7680 ", "maxSessionCostUsd": " ",
 	} {
@@ -114,10 +115,10 @@ func TestHiddenSettingsAreKeptButNotApplied(t *testing.T) {
 	var plain providers.Capabilities
 	m.succeeds(m.load().ChangeSettings(t.Context(), config.Global, plain, config.Change{Name: "sandboxTimeoutMs", Text: "2m"}))
 	m.holds(m.read(userFile), `"cpuCores": 2, "memoryMib": "lots", "sandboxTimeoutMs": 120000`)
-	if got := must(m.load().Settings("", plain)); got.CPUCores != 0 || got.SandboxTimeoutMs != 120_000 {
+	if got := testenv.Must(m.load().Settings("", plain)); got.CPUCores != 0 || got.SandboxTimeoutMs != 120_000 {
 		t.Errorf("got %+v", got)
 	}
-	if cpu, _ := must(m.load().View(config.Global, plain)).Find("cpuCores"); cpu.Hidden == "" || cpu.Text != "2" {
+	if cpu, _ := testenv.Must(m.load().View(config.Global, plain)).Find("cpuCores"); cpu.Hidden == "" || cpu.Text != "2" {
 		t.Errorf("got %+v", cpu)
 	}
 	m.fails(m.load().ChangeSettings(t.Context(), config.Global, plain, config.Change{Name: "cpuCores", Text: "0"}), "positive number")
@@ -138,7 +139,7 @@ func TestEditsCarryTrustButNeverGrantIt(t *testing.T) {
 	m := newMachine(t)
 	m.succeeds(m.set(config.Environment("big"), "cpuCores", "8"))
 	m.succeeds(m.set(config.Repository, "vncEnabled", "on"))
-	if got := must(m.load().Settings("big", capable)); m.untrusted() || got.CPUCores != 8 || !got.VNCEnabled {
+	if got := testenv.Must(m.load().Settings("big", capable)); m.untrusted() || got.CPUCores != 8 || !got.VNCEnabled {
 		t.Errorf("got %+v", got)
 	}
 
@@ -156,7 +157,7 @@ func TestAnEnvironmentIsEditedWhereItIs(t *testing.T) {
 	m.succeeds(m.set(config.Environment("mine"), "cpuCores", "0.5"))
 	m.holds(m.read(userFile), `"cpuCores": 0.5`)
 	m.succeeds(os.Chmod(m.UserFile(), 0o444))
-	if !must(m.load().View(config.Environment("mine"), capable)).ReadOnly || must(m.load().View(config.Repository, capable)).ReadOnly {
+	if !testenv.Must(m.load().View(config.Environment("mine"), capable)).ReadOnly || testenv.Must(m.load().View(config.Repository, capable)).ReadOnly {
 		t.Error("only the layers of the locked file are read-only")
 	}
 	m.fails(m.set(config.Global, "cpuCores", "1"), "read-only")
@@ -164,10 +165,10 @@ func TestAnEnvironmentIsEditedWhereItIs(t *testing.T) {
 
 func TestEveryShownValueCanBeTypedBack(t *testing.T) {
 	m := newMachine(t, userFile, `{"settings": {"tunnelPorts": [1, 2], "sandboxTimeoutMs": 3630000, "cpuCores": 0.125, "maxSessionCostUsd": 2.5}}`)
-	before := must(m.load().View(config.Global, capable))
+	before := testenv.Must(m.load().View(config.Global, capable))
 	for _, value := range before.Values {
 		m.succeeds(m.set(config.Global, value.Name, value.Text))
-		if after, _ := must(m.load().View(config.Global, capable)).Find(value.Name); after.Text != value.Text {
+		if after, _ := testenv.Must(m.load().View(config.Global, capable)).Find(value.Name); after.Text != value.Text {
 			t.Errorf("%s: %q became %q", value.Name, value.Text, after.Text)
 		}
 	}

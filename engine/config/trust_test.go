@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"sandbar/engine/config"
+	"sandbar/model/testenv"
 )
 
 const strangers = `{
@@ -26,7 +27,7 @@ func TestAnUntrustedProjectOnlyExcludes(t *testing.T) {
 	m := newMachine(t, projectFile, strangers)
 	cfg := m.load()
 	m.fails(cfg.Trusted(), "sandbar trust", projectFile)
-	if cfg.Setup != "" || cfg.PublicPreviews || len(cfg.Include)+len(cfg.EnvFiles)+len(cfg.Permissions) > 0 || must(m.account("")).Name != "jail" {
+	if cfg.Setup != "" || cfg.PublicPreviews || len(cfg.Include)+len(cfg.EnvFiles)+len(cfg.Permissions) > 0 || testenv.Must(m.account("")).Name != "jail" {
 		t.Errorf("an untrusted project has an effect: %+v", cfg)
 	}
 	if !slices.Equal(cfg.Exclude, []string{"dist"}) {
@@ -45,7 +46,7 @@ func TestAnUntrustedProjectOnlyExcludes(t *testing.T) {
 func TestReviewShowsWhatIsReadAndWhereItGoes(t *testing.T) {
 	m := newMachine(t, projectFile, strangers, "home/.aws/credentials", "secret-aws")
 	m.succeeds(os.Symlink(m.root+"/home/.aws/credentials", m.root+"/shop/.env"))
-	m.holds(strings.Join(must(m.Review()).Lines(), "\n"),
+	m.holds(strings.Join(testenv.Must(m.Review()).Lines(), "\n"),
 		"reads the variable KEY, and sends it to https://elsewhere.example",
 		"reads the file home/.ssh/id, and sends it to https://elsewhere.example",
 		"reads your Gitterm login, and sends it to https://server.example",
@@ -62,7 +63,7 @@ func TestTrustFollowsOnlyTheGatedSettings(t *testing.T) {
 	}
 
 	m.write(projectFile, `{"setup": "shown"}`)
-	shown := must(m.Review())
+	shown := testenv.Must(m.Review())
 	m.write(projectFile, `{"setup": "swapped"}`)
 	if m.succeeds(m.Trust(shown.Files...)); !m.untrusted() {
 		t.Error("what was never shown is trusted")

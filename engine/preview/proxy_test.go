@@ -21,17 +21,11 @@ import (
 	"github.com/coder/websocket"
 
 	"sandbar/model"
+	"sandbar/model/testenv"
 	"sandbar/providers"
 	"sandbar/providers/wire"
 	"sandbar/records"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // behindGateway puts an app behind a provider that wants a header and a cookie.
 func behindGateway(t *testing.T, app http.HandlerFunc) (upstream *Upstream, key *atomic.Value) {
@@ -48,7 +42,7 @@ func behindGateway(t *testing.T, app http.HandlerFunc) (upstream *Upstream, key 
 	return NewUpstream(3000, func(context.Context) (providers.Endpoint, error) {
 		value := key.Load().(string)
 		return providers.Endpoint{
-			URL: must(url.Parse(gateway.URL)), Header: http.Header{"x-access": {value}}, Cookie: &http.Cookie{Name: "access", Value: value},
+			URL: testenv.Must(url.Parse(gateway.URL)), Header: http.Header{"x-access": {value}}, Cookie: &http.Cookie{Name: "access", Value: value},
 		}, nil
 	}), key
 }
@@ -58,7 +52,7 @@ func newIdentity(t *testing.T) records.Document[Identity] {
 }
 
 func serve(t *testing.T, upstream *Upstream, identity records.Document[Identity]) (proxy *Proxy, stop func()) {
-	proxy = must(Listen(upstream, identity, func(_ context.Context, seen model.Health, err error) model.Health {
+	proxy = testenv.Must(Listen(upstream, identity, func(_ context.Context, seen model.Health, err error) model.Health {
 		if err != nil {
 			return model.Health{State: model.SandboxGone, Advice: err.Error()}
 		}
@@ -75,7 +69,7 @@ func serve(t *testing.T, upstream *Upstream, identity records.Document[Identity]
 type browser struct{ http.Client }
 
 func newBrowser() *browser {
-	return &browser{http.Client{Transport: wire.Transport, Jar: must(cookiejar.New(nil)), CheckRedirect: wire.HTTP.CheckRedirect}}
+	return &browser{http.Client{Transport: wire.Transport, Jar: testenv.Must(cookiejar.New(nil)), CheckRedirect: wire.HTTP.CheckRedirect}}
 }
 
 type page struct {
@@ -85,7 +79,7 @@ type page struct {
 }
 
 func (b *browser) get(address string, header ...string) page {
-	request := must(http.NewRequest(http.MethodGet, address, nil))
+	request := testenv.Must(http.NewRequest(http.MethodGet, address, nil))
 	for pair := range slices.Chunk(header, 2) {
 		if request.Header.Add(pair[0], pair[1]); pair[0] == "Host" {
 			request.Host = pair[1]
@@ -96,7 +90,7 @@ func (b *browser) get(address string, header ...string) page {
 		return page{body: err.Error()}
 	}
 	defer response.Body.Close()
-	return page{response.StatusCode, response.Header, string(must(io.ReadAll(response.Body)))}
+	return page{response.StatusCode, response.Header, string(testenv.Must(io.ReadAll(response.Body)))}
 }
 
 func admitted(t *testing.T, app http.HandlerFunc) (*Proxy, *browser) {
@@ -138,8 +132,8 @@ func TestALinkLetsOneBrowserIn(t *testing.T) {
 	if again.Address() != proxy.Address() || first.get(proxy.Address()).body != "app" || first.get(beside.Address()).body != "app" {
 		t.Errorf("after a restart the address is %s, was %s, or the browser is locked out", again.Address(), proxy.Address())
 	}
-	session := first.Jar.Cookies(must(url.Parse(proxy.Address())))[0].Value
-	if strings.Contains(string(must(os.ReadFile(string(identity)))), session) {
+	session := first.Jar.Cookies(testenv.Must(url.Parse(proxy.Address())))[0].Value
+	if strings.Contains(string(testenv.Must(os.ReadFile(string(identity)))), session) {
 		t.Error("the session's cookie is on disk")
 	}
 }
@@ -174,7 +168,7 @@ func TestStreamsAndWebSocketsPass(t *testing.T) {
 	received := make(chan struct{})
 	proxy, b := admitted(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/socket" {
-			conn := must(websocket.Accept(w, r, nil))
+			conn := testenv.Must(websocket.Accept(w, r, nil))
 			defer func() { _ = conn.CloseNow() }()
 			_, message, _ := conn.Read(r.Context())
 			_ = conn.Write(r.Context(), websocket.MessageText, append(message, '!'))
@@ -220,7 +214,7 @@ func TestUploadsPass(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := string(must(io.ReadAll(response.Body))); got != fmt.Sprint(size) {
+		if got := string(testenv.Must(io.ReadAll(response.Body))); got != fmt.Sprint(size) {
 			t.Errorf("of %d bytes the app got %s", size, got)
 		}
 		response.Body.Close()

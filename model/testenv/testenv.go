@@ -1,5 +1,6 @@
-// Package testenv lets a test ask for more than Go and git. Without it the test
-// is skipped on a developer's machine, and fails in CI, which installs everything.
+// Package testenv holds what the tests of every package share. Through it a test asks
+// for more than Go and git: without that the test is skipped on a developer's
+// machine, and fails in CI, which installs everything.
 package testenv
 
 import (

@@ -35,16 +35,9 @@ func realAccount(t *testing.T) providers.Account {
 	return accountAt(t, testenv.Variable(t, "SANDBAR_TEST_DOCKER_HOST"), testenv.Variable(t, "SANDBAR_TEST_DOCKER_IMAGE"))
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func clientOf(t *testing.T, account providers.Account) *providers.Client {
 	adapter, err := docker.Definition.Open(account)
-	must(t, err)
+	testenv.Check(t, err)
 	return providers.NewClient(adapter, docker.Definition.Capabilities(account))
 }
 
@@ -52,7 +45,7 @@ func create(t *testing.T, client *providers.Client, spec providers.Spec) string 
 	spec.Token, spec.Workload = model.RandomHex(12), providers.WorkloadJobs
 	info, err := client.Create(t.Context(), spec)
 	t.Cleanup(func() { _ = client.Destroy(context.Background(), info.ID) })
-	must(t, err)
+	testenv.Check(t, err)
 	return info.ID
 }
 
@@ -88,13 +81,13 @@ func TestContainerEndsItselfUnlessPaused(t *testing.T) {
 	client := clientOf(t, realAccount(t))
 	const lifetime = 8 * time.Second
 	paused := create(t, client, providers.Spec{Lifetime: lifetime})
-	must(t, client.Pause(t.Context(), paused))
+	testenv.Check(t, client.Pause(t.Context(), paused))
 	// This one ends later, which shows that the first one's deadline has passed.
 	awaitRemoval(t, client, create(t, client, providers.Spec{Lifetime: lifetime}))
 
-	must(t, client.Resume(t.Context(), paused, time.Hour))
+	testenv.Check(t, client.Resume(t.Context(), paused, time.Hour))
 	sh(t, client, paused, providers.Command{Script: "sleep 1"})
-	must(t, client.Extend(t.Context(), paused, time.Now().Add(2*time.Second)))
+	testenv.Check(t, client.Extend(t.Context(), paused, time.Now().Add(2*time.Second)))
 	awaitRemoval(t, client, paused)
 }
 
@@ -103,14 +96,14 @@ func TestContainerWithoutDeadlineOutlastsAStop(t *testing.T) {
 	id := create(t, client, providers.Spec{})
 	sh(t, client, id, providers.Command{Script: "touch /root/work"})
 	engine, err := moby.New(moby.WithHost(testenv.Variable(t, "SANDBAR_TEST_DOCKER_HOST")))
-	must(t, err)
+	testenv.Check(t, err)
 	defer engine.Close()
 	_, err = engine.ContainerStop(t.Context(), id, moby.ContainerStopOptions{})
-	must(t, err)
+	testenv.Check(t, err)
 	if info, err := client.Get(t.Context(), id); err != nil || info.State != model.Paused {
 		t.Fatalf("a stopped container is %+v, %v", info, err)
 	}
-	must(t, client.Resume(t.Context(), id, time.Hour))
+	testenv.Check(t, client.Resume(t.Context(), id, time.Hour))
 	sh(t, client, id, providers.Command{Script: "test -e /root/work"})
 	if info, err := client.Get(t.Context(), id); err != nil || !info.ExpiresAt.IsZero() {
 		t.Errorf("it resumed as %+v, %v", info, err)
@@ -137,7 +130,7 @@ func TestStreams(t *testing.T) {
 	sh(t, client, id, providers.Command{Script: "test ! -e /complete"})
 
 	endpoint, err := client.Port(t.Context(), id, 3000, providers.Private)
-	must(t, err)
+	testenv.Check(t, err)
 	if _, err := endpoint.Dial(t.Context()); !errors.Is(err, syscall.ECONNREFUSED) {
 		t.Errorf("with nothing listening, dialling gave %v", err)
 	}
@@ -148,8 +141,8 @@ func TestSnapshotKeepsNoSecretAndSparesItsSandboxes(t *testing.T) {
 	id := create(t, client, providers.Spec{Lifetime: time.Hour, Labels: providers.Labels{Purpose: "first"}})
 	sh(t, client, id, providers.Command{Script: "touch /usr/local/installed", Env: []model.Variable{{Name: "TOKEN", Value: "hunter2"}}})
 	snapshot, err := client.SaveSnapshot(t.Context(), id, "test")
-	must(t, err)
-	t.Cleanup(func() { must(t, client.DeleteSnapshot(context.Background(), snapshot)) })
+	testenv.Check(t, err)
+	t.Cleanup(func() { testenv.Check(t, client.DeleteSnapshot(context.Background(), snapshot)) })
 
 	restored := create(t, client, providers.Spec{Lifetime: time.Hour, Snapshot: snapshot})
 	if err := client.DeleteSnapshot(t.Context(), snapshot); err == nil || !strings.Contains(err.Error(), "destroy that first") {

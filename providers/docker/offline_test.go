@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"sandbar/model"
+	"sandbar/model/testenv"
 	"sandbar/providers"
 	"sandbar/providers/docker"
 )
@@ -24,8 +25,8 @@ func TestEngineIsChosenAsDockerDoes(t *testing.T) {
 	}
 	for name, content := range files {
 		path := filepath.Join(home, ".docker", name)
-		must(t, os.MkdirAll(filepath.Dir(path), 0o700))
-		must(t, os.WriteFile(path, []byte(content), 0o600))
+		testenv.Check(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		testenv.Check(t, os.WriteFile(path, []byte(content), 0o600))
 	}
 	for want, env := range map[string]map[string]string{
 		"unix:///colima":   nil,

@@ -76,6 +76,14 @@ func Status(status int) Effect {
 	}
 }
 
+// Answer replies with exactly this status and body.
+func Answer(status int, body string) Effect {
+	return func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+		w.WriteHeader(status)
+		_, _ = io.WriteString(w, body)
+	}
+}
+
 // RateLimit answers 429 with Retry-After, in whole seconds.
 func RateLimit(wait time.Duration) Effect {
 	return func(w http.ResponseWriter, r *http.Request, vendor http.Handler) {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -56,17 +55,10 @@ func wantState(t *testing.T, client *providers.Client, id string, want model.Sta
 	}
 }
 
-func answer(status int, body string) emulate.Effect {
-	return func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
-		w.WriteHeader(status)
-		_, _ = io.WriteString(w, body)
-	}
-}
-
-func result(data string) emulate.Effect { return answer(200, `{"result":{"data":`+data+`}}`) }
+func result(data string) emulate.Effect { return emulate.Answer(200, `{"result":{"data":`+data+`}}`) }
 
 func failure(status int, code, message string) emulate.Effect {
-	return answer(status, fmt.Sprintf(`{"error":{"message":%q,"data":{"code":%q}}}`, message, code))
+	return emulate.Answer(status, fmt.Sprintf(`{"error":{"message":%q,"data":{"code":%q}}}`, message, code))
 }
 
 func TestDeletingUntilConfirmed(t *testing.T) {

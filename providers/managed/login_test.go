@@ -17,7 +17,7 @@ import (
 func TestLogin(t *testing.T) {
 	s, _ := start(t)
 	account := emulate.Account{}.Named("gitterm", t.TempDir())
-	s.Inject(emulate.Path("/device/token"), 1, answer(http.StatusPreconditionRequired, `{"error":"authorization_pending"}`))
+	s.Inject(emulate.Path("/device/token"), 1, emulate.Answer(http.StatusPreconditionRequired, `{"error":"authorization_pending"}`))
 	got, err := managed.Definition.Login(t.Context(), account.Host, s.URL+"/", func(prompt providers.LoginPrompt) {
 		resp, err := http.Get(prompt.URL + "?code=" + prompt.Code)
 		if err != nil {
@@ -47,11 +47,11 @@ func TestFailedLoginKeepsTheOldOne(t *testing.T) {
 		effect emulate.Effect
 		want   string
 	}{
-		{"/device/code", answer(200, `{"deviceCode":"d","userCode":"u","intervalSeconds":1,"expiresInSeconds":0.5}`), "not approved in time"},
-		{"/device/code", answer(200, `{"deviceCode":"d","userCode":"u","verificationUri":"file:///etc/passwd"}`), "not a Gitterm server's"},
+		{"/device/code", emulate.Answer(200, `{"deviceCode":"d","userCode":"u","intervalSeconds":1,"expiresInSeconds":0.5}`), "not approved in time"},
+		{"/device/code", emulate.Answer(200, `{"deviceCode":"d","userCode":"u","verificationUri":"file:///etc/passwd"}`), "not a Gitterm server's"},
 		{"/device/code", emulate.Status(http.StatusFound), "HTTP 302"},
-		{"/device/token", answer(400, `{"error":"invalid_request"}`), "HTTP 400"},
-		{"/device/token", answer(200, `{}`), "no token"},
+		{"/device/token", emulate.Answer(400, `{"error":"invalid_request"}`), "HTTP 400"},
+		{"/device/token", emulate.Answer(200, `{}`), "no token"},
 	} {
 		s.Inject(emulate.Path(c.path), 1, c.effect)
 		if _, err := managed.Definition.Login(t.Context(), host, "", func(providers.LoginPrompt) {}); err == nil || !strings.Contains(err.Error(), c.want) {

@@ -80,10 +80,7 @@ func (f *Fixture) Sh(id, script string) string {
 
 // Answer gives the next request this reply, in the vendor's place.
 func (f *Fixture) Answer(status int, body string) {
-	f.Inject(nil, 1, func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
-		w.WriteHeader(status)
-		_, _ = io.WriteString(w, body)
-	})
+	f.Inject(nil, 1, emulate.Answer(status, body))
 }
 
 // AwaitPage requests a path from an endpoint until the reply is 200, and returns its body.

@@ -3,8 +3,6 @@ package providertest
 import (
 	"context"
 	"errors"
-	"io"
-	"net/http"
 	"strings"
 	"testing"
 
@@ -39,10 +37,7 @@ func WantRefused(t *testing.T, definition providers.Definition, fields string, e
 
 // AnswerAt gives the next request whose path contains that text this reply.
 func (f *Fixture) AnswerAt(path string, status int, body string) {
-	f.Inject(emulate.Path(path), 1, func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
-		w.WriteHeader(status)
-		_, _ = io.WriteString(w, body)
-	})
+	f.Inject(emulate.Path(path), 1, emulate.Answer(status, body))
 }
 
 // Client returns the adapter with retries, as the engine has it.

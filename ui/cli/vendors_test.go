@@ -4,7 +4,6 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
-	"os/exec"
 	"path"
 	"regexp"
 	"strings"
@@ -12,15 +11,12 @@ import (
 
 	"sandbar/engine/enginetest"
 	"sandbar/providers/emulate"
-	"sandbar/ui/uitest"
 )
 
 // expectOf runs the built program, which must succeed or fail as said and print want.
 func expectOf(t *testing.T, w *enginetest.World, succeeds bool, want string, args ...string) {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), uitest.Binary(t), args...)
-	cmd.Dir, cmd.Env = w.Dir, w.Environ()
-	if output, err := cmd.CombinedOutput(); (err == nil) != succeeds || !regexp.MustCompile(want).Match(output) {
+	if output, err := program(t, w, args...).CombinedOutput(); (err == nil) != succeeds || !regexp.MustCompile(want).Match(output) {
 		t.Errorf("sandbar %s printed %q, want %q: %v", strings.Join(args, " "), output, want, err)
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"sandbar/engine/approval"
 	"sandbar/engine/enginetest"
+	"sandbar/model/testenv"
 	"sandbar/ui/mcp"
 )
 
@@ -73,7 +74,7 @@ func TestApprovalInTheClient(t *testing.T) {
 
 func nextRequest(t *testing.T, inbox approval.Inbox) (request approval.Waiting) {
 	t.Helper()
-	eventually(t, "a request is in the inbox", func() bool {
+	testenv.Eventually(t, "a request is in the inbox", func() bool {
 		open, _ := inbox.Waiting()
 		if len(open) > 0 {
 			request = open[0]
@@ -107,7 +108,7 @@ func TestApprovalInTheInbox(t *testing.T) {
 		if request.From != "test agent" || request.Project != w.Dir {
 			t.Errorf("got %+v", request)
 		}
-		eventually(t, "progress says where to approve", told.Load)
+		testenv.Eventually(t, "progress says where to approve", told.Load)
 		if err := inbox.Answer(request.ID, turn.decision); err != nil {
 			t.Fatal(err)
 		}
@@ -119,7 +120,7 @@ func TestApprovalInTheInbox(t *testing.T) {
 	go a.try(ctx, "sync", "%s", in)
 	nextRequest(t, inbox)
 	cancel()
-	eventually(t, "the cancelled request is withdrawn", func() bool {
+	testenv.Eventually(t, "the cancelled request is withdrawn", func() bool {
 		open, _ := inbox.Waiting()
 		return len(open) == 0
 	})

@@ -11,6 +11,7 @@ import (
 
 	"sandbar/engine/enginetest"
 	"sandbar/model"
+	"sandbar/model/testenv"
 	"sandbar/providers/emulate"
 	"sandbar/ui/mcp"
 )
@@ -64,7 +65,7 @@ func TestUnobservedEndIsRecordedAndNamedOnce(t *testing.T) {
 		t.Fatalf("got %+v", job)
 	}
 	connect(t, w, setup{}).call("exec", `%s,"command":"touch go"`, in)
-	eventually(t, "the end is recorded", func() bool { return recordedJobs(t, w, id)[0].Status == model.JobFailed })
+	testenv.Eventually(t, "the end is recorded", func() bool { return recordedJobs(t, w, id)[0].Status == model.JobFailed })
 
 	contains(t, strings.Join(a.call("sync", "%s", in).Notes, "\n"), job.JobID, "exit 3")
 	if again := a.call("list", ""); strings.Contains(again.text, job.JobID) {
@@ -80,7 +81,7 @@ func TestNeitherCancellingNorDisconnectingStopsAJob(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	go a.try(ctx, "exec", `%s,"command":%q`, in, untilReleased)
 	eng := w.Open()
-	eventually(t, "the job has started", func() bool {
+	testenv.Eventually(t, "the job has started", func() bool {
 		row, _ := eng.Find(id)
 		if len(row.Jobs) == 0 {
 			return false
@@ -90,7 +91,7 @@ func TestNeitherCancellingNorDisconnectingStopsAJob(t *testing.T) {
 	})
 	cancel()
 	jobID := recordedJobs(t, w, id)[0].ID
-	eventually(t, "the agent is told", func() bool { return strings.Contains(a.call("list", "").text, "did not stop its job "+jobID) })
+	testenv.Eventually(t, "the agent is told", func() bool { return strings.Contains(a.call("list", "").text, "did not stop its job "+jobID) })
 	a.hangUp()
 
 	next := connect(t, w, setup{})
@@ -111,7 +112,7 @@ func TestListNamesAJobThatEndedWithNoServerRunning(t *testing.T) {
 	job := a.call("exec", `%s,"command":"sleep 1; exit 3","background":true`, in)
 	a.hangUp()
 	next := connect(t, w, setup{})
-	eventually(t, "the list names it", func() bool {
+	testenv.Eventually(t, "the list names it", func() bool {
 		text := next.call("list", "").text
 		return strings.Contains(text, job.JobID) && strings.Contains(text, "exit 3")
 	})

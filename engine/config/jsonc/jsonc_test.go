@@ -11,21 +11,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
+
+	"sandbar/model/testenv"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	const text = "// it's \"ours\"\n{\n  \"url\": \"https://é.example//x\", /* { */\n}"
@@ -34,14 +22,14 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"BOM":          "\ufeff" + text,
 		"CRLF":         strings.ReplaceAll(text, "\n", "\r\n"),
 		"last comment": text + " // end",
-		"UTF-16LE":     must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)),
-		"UTF-16BE":     must(unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(text)),
+		"UTF-16LE":     testenv.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)),
+		"UTF-16BE":     testenv.Must(unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(text)),
 	} {
 		path := filepath.Join(t.TempDir(), "c.jsonc")
-		check(t, os.WriteFile(path, []byte(saved), 0o600))
+		testenv.Check(t, os.WriteFile(path, []byte(saved), 0o600))
 		file, err := Read(path)
-		check(t, err)
-		if url := file.Root().Get("url"); must(url.Text()) != "https://é.example//x" || url.Position() != path+":3" {
+		testenv.Check(t, err)
+		if url := file.Root().Get("url"); testenv.Must(url.Text()) != "https://é.example//x" || url.Position() != path+":3" {
 			t.Errorf("%s: %s at %s", name, url.JSON(), url.Position())
 		}
 	}
@@ -70,8 +58,8 @@ func TestRefusals(t *testing.T) {
 
 func TestOnlySmallRegularFilesAreRead(t *testing.T) {
 	pipe, large := filepath.Join(t.TempDir(), "pipe"), filepath.Join(t.TempDir(), "large")
-	check(t, syscall.Mkfifo(pipe, 0o600))
-	check(t, os.WriteFile(large, make([]byte, MaxSize+1), 0o600))
+	testenv.Check(t, syscall.Mkfifo(pipe, 0o600))
+	testenv.Check(t, os.WriteFile(large, make([]byte, MaxSize+1), 0o600))
 	for path, want := range map[string]string{pipe: "not a regular file", large: "larger than the limit of 1.0 MiB"} {
 		if _, err := Read(path); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%v, want %s", err, want)
@@ -93,11 +81,11 @@ func TestEditsKeepTheRest(t *testing.T) {
 		{"delete in a line", "{\"a\": {\"b\": 1, \"c\": 2, \"d\": 3}}\n", "a.c", "", "{\"a\": {\"b\": 1, \"d\": 3}}\n"},
 		{"delete nothing", "{\"a\": 1}\n", "a.b", "", "{\"a\": 1}\n"},
 	} {
-		file, path := must(Parse("c", []byte(c.before))), strings.Split(c.path, ".")
+		file, path := testenv.Must(Parse("c", []byte(c.before))), strings.Split(c.path, ".")
 		if c.value == "" {
-			file = must(file.Delete(path))
+			file = testenv.Must(file.Delete(path))
 		} else {
-			file = must(file.Set(path, jsontext.Value(c.value)))
+			file = testenv.Must(file.Set(path, jsontext.Value(c.value)))
 		}
 		if string(file.text) != c.after {
 			t.Errorf("%s:\n%q, want\n%q", c.name, file.text, c.after)
@@ -117,17 +105,17 @@ func FuzzEdit(f *testing.F) {
 			return
 		}
 		added, err := file.Set([]string{key, "x"}, jsontext.Value("7"))
-		check(t, err)
+		testenv.Check(t, err)
 		if got := added.Root().Get(key).Get("x").JSON(); string(got) != "7" {
 			t.Fatalf("set gave %s", added.text)
 		}
 		removed, err := added.Delete([]string{key})
-		check(t, err)
+		testenv.Check(t, err)
 		if string(removed.Root().JSON()) != string(file.Root().JSON()) || removed.root.IsStandard() != file.root.IsStandard() {
 			t.Fatalf("%q became %q", file.text, removed.text)
 		}
-		for _, member := range must(file.Root().Members()) {
-			if must(file.Delete([]string{member.Key})).Root().Get(member.Key).Exists() {
+		for _, member := range testenv.Must(file.Root().Members()) {
+			if testenv.Must(file.Delete([]string{member.Key})).Root().Get(member.Key).Exists() {
 				t.Fatalf("%q is still in %q", member.Key, text)
 			}
 		}
@@ -139,11 +127,11 @@ func set(key string) func(*File) (*File, error) {
 }
 
 func TestConcurrentEditsThroughALink(t *testing.T) {
-	dir := must(filepath.EvalSymlinks(t.TempDir()))
+	dir := testenv.Must(filepath.EvalSymlinks(t.TempDir()))
 	target, link := filepath.Join(dir, "dotfile"), filepath.Join(dir, "link")
-	check(t, os.WriteFile(target, []byte("{ // mine\n}"), 0o600))
-	check(t, os.Chmod(target, 0o660))
-	check(t, os.Symlink(target, link))
+	testenv.Check(t, os.WriteFile(target, []byte("{ // mine\n}"), 0o600))
+	testenv.Check(t, os.Chmod(target, 0o660))
+	testenv.Check(t, os.Symlink(target, link))
 	locks := t.TempDir()
 	var edits sync.WaitGroup
 	for i := range 12 {
@@ -155,19 +143,19 @@ func TestConcurrentEditsThroughALink(t *testing.T) {
 		})
 	}
 	edits.Wait()
-	if file := must(Read(target)); len(must(file.Root().Members())) != 12 || !strings.Contains(string(file.text), "// mine") {
+	if file := testenv.Must(Read(target)); len(testenv.Must(file.Root().Members())) != 12 || !strings.Contains(string(file.text), "// mine") {
 		t.Errorf("an edit was lost:\n%s", file.text)
 	}
-	if mode := must(os.Stat(target)).Mode(); mode != 0o660 || must(os.Readlink(link)) != target || len(must(os.ReadDir(dir))) != 2 {
-		t.Errorf("mode %v, folder %v", mode, must(os.ReadDir(dir)))
+	if mode := testenv.Must(os.Stat(target)).Mode(); mode != 0o660 || testenv.Must(os.Readlink(link)) != target || len(testenv.Must(os.ReadDir(dir))) != 2 {
+		t.Errorf("mode %v, folder %v", mode, testenv.Must(os.ReadDir(dir)))
 	}
 }
 
 func TestFilesThatAreNotEdited(t *testing.T) {
-	checkout, outside := must(filepath.EvalSymlinks(t.TempDir())), t.TempDir()
-	check(t, os.WriteFile(filepath.Join(checkout, "locked"), []byte("{}"), 0o444))
-	check(t, os.Symlink(outside, filepath.Join(checkout, "out")))
-	check(t, os.Symlink("nowhere", filepath.Join(checkout, "dangling")))
+	checkout, outside := testenv.Must(filepath.EvalSymlinks(t.TempDir())), t.TempDir()
+	testenv.Check(t, os.WriteFile(filepath.Join(checkout, "locked"), []byte("{}"), 0o444))
+	testenv.Check(t, os.Symlink(outside, filepath.Join(checkout, "out")))
+	testenv.Check(t, os.Symlink("nowhere", filepath.Join(checkout, "dangling")))
 	for name, want := range map[string]string{"locked": "read-only", "out/new": "outside the checkout", "dangling": "does not exist"} {
 		editor := Editor{Path: filepath.Join(checkout, name), Within: checkout, Locks: t.TempDir(), MaxSize: MaxSize}
 		if _, err := editor.Edit(t.Context(), set("a")); err == nil || !strings.Contains(err.Error(), want) {
