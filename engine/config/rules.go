@@ -32,7 +32,7 @@ func (r *resolution) checkPorts() {
 		if slices.Contains(reservedPorts, port) {
 			r.problems = append(r.problems, fmt.Errorf("port %d is reserved for the sandbox's own services: %s", port, cited))
 		} else if holder, repeated := taken[port]; repeated {
-			r.conflict("code server, VNC, terminal and tunnel ports must all be different", holder, cited)
+			r.conflict("the ports of services and tunnels must all be different", holder, cited)
 		}
 		taken[port] = cited
 	}

@@ -18,7 +18,7 @@ var Definition = providers.Definition{
 	Title: "Gitterm",
 	Mode:  model.Managed,
 	Fields: []providers.Field{
-		{Name: "size", Kind: providers.StringField, Help: "Machine size: small or medium on gitterm.dev, or a profile of your own server."},
+		{Name: "size", Kind: providers.StringField, Help: "Which machine to get. gitterm.dev offers small and medium; your own server names its profiles."},
 		{Name: "machine", Kind: providers.StringField, Help: "Gitterm's older name for size."},
 		{Name: "serverUrl", Kind: providers.StringField, Help: "Address of the Gitterm API. Default: " + serverVariable + ", else the saved login."},
 		{Name: "token", Kind: providers.SecretField, Help: "Gitterm API token. Default: " + tokenVariable + ", else the saved login."},

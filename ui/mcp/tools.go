@@ -39,7 +39,7 @@ func (s *server) addTools() {
 			"Ignored files and secrets stay at home, and what the sandbox has built is kept. The project's setup command, if it has one, runs after the first sync."})
 	add(s, execJob, tool{"sandbox_exec", "Run a command", destroys,
 		"Run a shell command in the sandbox as a job, and return its status and the end of its log. It does not sync first. " +
-			"A non-zero exit is a failed job, not an error. A job that outlasts the wait carries on: a later result names it when it ends, and sandbox_job reads it."})
+			"If the command exits with another code than 0, the job has failed but the call has succeeded. A job that outlasts the wait carries on: a later result names it when it ends, and sandbox_job reads it."})
 	add(s, readJob, tool{"sandbox_job", "Read or cancel a job", destroys | repeatable,
 		"Read a job's status and any part of its log, wait for it to end, or cancel it. A wait returns as soon as the job ends, so prefer it to polling."})
 	add(s, preview, tool{"sandbox_preview", "Open a port", destroys,
