@@ -3,7 +3,6 @@ package e2b
 import (
 	"cmp"
 	"context"
-	"errors"
 	"math"
 	"net/http"
 	"net/url"
@@ -199,30 +198,6 @@ func (a *adapter) Extend(ctx context.Context, id string, until time.Time) error 
 	})
 }
 
-func (a *adapter) SaveSnapshot(ctx context.Context, id, name string) (snapshotID string, err error) {
-	type saved struct {
-		ID string `json:"snapshotID"`
-	}
-	err = a.known.Use(ctx, a, id, func(handle) error {
-		reply, err := wire.Send[saved](ctx, a.control, post("/sandboxes/"+id+"/snapshots"), struct {
-			Name string `json:"name"`
-		}{name})
-		if snapshotID = reply.ID; err == nil && snapshotID == "" {
-			return wire.Malformed("the snapshot's id")
-		}
-		return err
-	})
-	return snapshotID, err
-}
-
-func (a *adapter) DeleteSnapshot(ctx context.Context, snapshotID string) error {
-	_, err := wire.Fetch[wire.None](ctx, a.control, wire.Request{Method: http.MethodDelete, Path: "/templates/" + url.PathEscape(snapshotID)})
-	if errors.Is(err, errNoTemplate) {
-		return nil
-	}
-	return err
-}
-
 func (a *adapter) Usage(ctx context.Context, id string) (usage providers.Usage, err error) {
 	err = a.known.Use(ctx, a, id, func(handle) error {
 		since := strconv.FormatInt(time.Now().Add(-time.Minute).Unix(), 10)
@@ -233,45 +208,4 @@ func (a *adapter) Usage(ctx context.Context, id string) (usage providers.Usage, 
 		return err
 	})
 	return usage, err
-}
-
-func (a *adapter) Port(ctx context.Context, id string, port int, _ providers.Visibility) (providers.Endpoint, error) {
-	found, info, err := a.get(ctx, id)
-	if err == nil {
-		err = info.Usable()
-	}
-	if err != nil {
-		return providers.Endpoint{}, err
-	}
-	origin, err := a.portOrigin(found.handle, port)
-	if err != nil {
-		return providers.Endpoint{}, err
-	}
-	if !found.Network.AllowPublicTraffic {
-		// Only connect gives the token. Asking it for a little less than the time
-		// left moves no deadline.
-		left := int((time.Until(info.ExpiresAt) - connectMargin).Seconds())
-		if left < 1 {
-			return providers.Endpoint{}, providers.Errorf(providers.ErrRefused, "the sandbox is about to end; extend it first")
-		}
-		if found.handle, err = a.connect(ctx, id, left); err != nil {
-			return providers.Endpoint{}, err
-		}
-	}
-	if found.Network.AllowPublicTraffic || found.TrafficToken == "" {
-		return providers.Endpoint{URL: origin, BrowserURL: origin.String(), Public: true}, nil
-	}
-	return providers.Endpoint{URL: origin, Header: http.Header{"E2b-Traffic-Access-Token": {found.TrafficToken.Reveal()}}}, nil
-}
-
-// connectMargin keeps a connect from arriving after the deadline, when it would
-// resume a sandbox that had just paused.
-const connectMargin = 10 * time.Second
-
-func (a *adapter) portOrigin(h handle, port int) (*url.URL, error) {
-	origin := url.URL{Scheme: "https", Host: strconv.Itoa(port) + "-" + h.ID + "." + cmp.Or(h.Domain, a.domain)}
-	if wire.IsLoopback(origin.Hostname()) {
-		origin.Scheme = a.control.Base.Scheme
-	}
-	return wire.ParseOrigin(origin.String())
 }

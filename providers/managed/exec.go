@@ -3,7 +3,6 @@ package managed
 import (
 	"context"
 	"errors"
-	"io"
 	"time"
 
 	"sandbar/providers"
@@ -26,17 +25,11 @@ type runInput struct {
 	Env       map[string]string `json:"env,omitempty"`
 }
 
-type runOutput struct {
-	ExitCode *int   `json:"exitCode"`
-	Stdout   string `json:"stdout"`
-	Stderr   string `json:"stderr"`
-}
-
 func (a *adapter) Run(ctx context.Context, id string, cmd providers.Command) (int, error) {
 	limit := cmd.Timeout + killGrace
 	input := runInput{sandboxRef{id}, cmd.Line(), limit.Milliseconds(), wire.Reveal(cmd.Env)}
 	started := time.Now()
-	output, err := mutate[runOutput](ctx, a.api.Hiding(cmd.Env), "sandbox.run", input)
+	output, err := mutate[wire.Finished](ctx, a.api.Hiding(cmd.Env), "sandbox.run", input)
 	switch {
 	case errors.Is(err, errProviderLimit) && limit > shortRun:
 		return 0, providers.Errorf(providers.ErrUnavailable, "the command may have started: %v", err)
@@ -45,10 +38,7 @@ func (a *adapter) Run(ctx context.Context, id string, cmd providers.Command) (in
 	case output.ExitCode == nil:
 		return 0, wire.Malformed("the exit code")
 	}
-	if _, err := io.WriteString(cmd.Stdout, output.Stdout); err != nil {
-		return 0, err
-	}
-	if _, err := io.WriteString(cmd.Stderr, output.Stderr); err != nil {
+	if err := output.Relay(cmd); err != nil {
 		return 0, err
 	}
 	return cmd.Outcome(*output.ExitCode, started)

@@ -2,7 +2,6 @@ package opencomputer
 
 import (
 	"context"
-	"io"
 	"math"
 	"net/http"
 	"time"
@@ -18,12 +17,6 @@ type execRequest struct {
 	Args    []string          `json:"args"`
 	Envs    map[string]string `json:"envs,omitempty"`
 	Timeout int               `json:"timeout"`
-}
-
-type execResult struct {
-	ExitCode *int   `json:"exitCode"`
-	Stdout   string `json:"stdout"`
-	Stderr   string `json:"stderr"`
 }
 
 func (a *adapter) Run(ctx context.Context, id string, cmd providers.Command) (int, error) {
@@ -52,17 +45,14 @@ func (a *adapter) execute(ctx context.Context, id string, cmd providers.Command)
 		Timeout: int(math.Ceil((cmd.Timeout + killGrace).Seconds())),
 	}
 	started := time.Now()
-	result, err := wire.Send[execResult](ctx, a.api.Hiding(cmd.Env), at(http.MethodPost, id, "/exec/run"), request)
+	result, err := wire.Send[wire.Finished](ctx, a.api.Hiding(cmd.Env), at(http.MethodPost, id, "/exec/run"), request)
 	if err != nil {
 		return 0, err
 	}
 	if result.ExitCode == nil {
 		return 0, wire.Malformed("the exit code")
 	}
-	if _, err := io.WriteString(cmd.Stdout, result.Stdout); err != nil {
-		return 0, err
-	}
-	if _, err := io.WriteString(cmd.Stderr, result.Stderr); err != nil {
+	if err := result.Relay(cmd); err != nil {
 		return 0, err
 	}
 	if *result.ExitCode < 0 {

@@ -91,12 +91,6 @@ type runRequest struct {
 	TimeoutMs int64             `json:"timeoutMs"`
 }
 
-type runReply struct {
-	ExitCode *int   `json:"exitCode"`
-	Stdout   string `json:"stdout"`
-	Stderr   string `json:"stderr"`
-}
-
 func (a *adapter) Run(ctx context.Context, id string, cmd providers.Command) (int, error) {
 	cmd.Timeout = cmp.Or(cmd.Timeout, maxCall)
 	// Gitterm's server leaves input open, kills only the shell, and hands its own
@@ -106,11 +100,11 @@ func (a *adapter) Run(ctx context.Context, id string, cmd providers.Command) (in
 		Env:       wire.Reveal(cmd.Env),
 		TimeoutMs: (cmd.Timeout + 10*time.Second).Milliseconds(),
 	}
-	var reply runReply
+	var reply wire.Finished
 	var started time.Time
 	err := a.withServer(ctx, id, func(server wire.API) (err error) {
 		started = time.Now()
-		reply, err = wire.Send[runReply](ctx, server, wire.Request{Method: http.MethodPost, Path: "/run"}, request)
+		reply, err = wire.Send[wire.Finished](ctx, server, wire.Request{Method: http.MethodPost, Path: "/run"}, request)
 		return err
 	})
 	switch {
@@ -121,10 +115,7 @@ func (a *adapter) Run(ctx context.Context, id string, cmd providers.Command) (in
 	case *reply.ExitCode < 0:
 		return 0, providers.Errorf(providers.ErrRefused, "the command server could not start sh (errno %d)", -*reply.ExitCode)
 	}
-	if _, err := io.WriteString(cmd.Stdout, reply.Stdout); err != nil {
-		return 0, err
-	}
-	if _, err := io.WriteString(cmd.Stderr, reply.Stderr); err != nil {
+	if err := reply.Relay(cmd); err != nil {
 		return 0, err
 	}
 	return cmd.Outcome(*reply.ExitCode, started)
