@@ -211,53 +211,6 @@ func (e *Engine) approveCreate(ctx context.Context, plan *createPlan) error {
 	return err
 }
 
-// reserve takes a slot, waiting for one if the plan says so.
-func (e *Engine) reserve(ctx context.Context, plan *createPlan) (made intent, release func(keep bool), err error) {
-	for {
-		made = e.intend(plan)
-		release, err = e.takeSlot(ctx, plan.acct, made)
-		if !plan.waitForSlot || !errors.Is(err, ErrLimit) {
-			return made, release, err
-		}
-		e.step("waiting for one of the %d slots of %s", plan.acct.limits.MaxSandboxes, plan.acct.Name)
-		if err := providers.Sleep(ctx, max(slotPoll, plan.acct.unaskedInterval())); err != nil {
-			return made, nil, err
-		}
-	}
-}
-
-func (e *Engine) intend(plan *createPlan) intent {
-	now := time.Now()
-	made := intent{
-		Token:   plan.spec.Token,
-		BegunAt: model.At(now),
-		Record: model.Sandbox{
-			Name:           plan.spec.Name,
-			Purpose:        plan.spec.Purpose,
-			Project:        model.NullString(e.checkout.Root),
-			SessionID:      model.NullString(e.caller.Session),
-			PublicPreviews: plan.spec.PublicPreviews,
-		},
-		Note: model.Note{
-			Origin:           plan.origin,
-			Token:            plan.spec.Token,
-			PausesAtDeadline: plan.spec.PauseAtDeadline,
-			Agent:            plan.agent,
-			Recipe:           plan.recipe(),
-			Settings:         &plan.settings,
-			StartedFrom:      plan.spec.Snapshot,
-		},
-	}
-	if plan.origin == model.FromMCP {
-		// Gitterm's sidebar matches the agent's own folder exactly.
-		made.Record.Project = model.NullString(e.checkout.Dir)
-	}
-	if plan.spec.Lifetime > 0 {
-		made.Note.Deadline = model.At(now.Add(plan.spec.Lifetime))
-	}
-	return made
-}
-
 // prepare waits for a new sandbox to run, and makes its project folder.
 func (e *Engine) prepare(ctx context.Context, plan *createPlan, row model.Row) (model.Row, error) {
 	// A managed account learns its provider, and so its limits, only from the reply.

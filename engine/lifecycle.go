@@ -163,15 +163,7 @@ func (e *Engine) Extend(ctx context.Context, ref model.Ref, more time.Duration) 
 }
 
 func (e *Engine) setDeadline(ref model.Ref, deadline time.Time) error {
-	_, err := e.note(ref).Update(func(note *model.Note) error {
-		note.Deadline, note.Final.Paused = model.At(deadline), false
-		return nil
-	})
-	if err == nil {
-		// Watchers follow records only.
-		_, err = e.store.Update(ref, func(*model.Sandbox) error { return nil })
-	}
-	return err
+	return e.changeNote(ref, func(note *model.Note) { note.Deadline, note.Final.Paused = model.At(deadline), false })
 }
 
 // Usage asks the provider what a sandbox is consuming, without waking it.
