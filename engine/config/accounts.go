@@ -54,15 +54,15 @@ func namesAnAccount(_ *Config, _ *source, value jsonc.Node) error {
 func hasValidNames(_ *Config, _ *source, value jsonc.Node) error {
 	members, err := value.Members()
 	for _, member := range members {
-		if err := CheckName(member.Key); err != nil {
+		if err := checkName(member.Key); err != nil {
 			return member.Errorf("%w", err)
 		}
 	}
 	return err
 }
 
-// CheckName applies the rule for the names of accounts and environments.
-func CheckName(name string) error {
+// checkName applies the rule for the names of accounts and environments.
+func checkName(name string) error {
 	const first = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 	if name == "" || len(name) > 63 || !strings.Contains(first, name[:1]) || strings.Trim(name, first+"_.-") != "" {
 		return fmt.Errorf("a name starts with a letter or digit, and holds at most 63 letters, digits, %q, %q and %q", '_', '.', '-')

@@ -97,7 +97,7 @@ func (s Sources) AddAccount(ctx context.Context, added NewAccount, test func(*Co
 	if err != nil {
 		return err
 	}
-	if err := CheckName(added.Name); err != nil {
+	if err := checkName(added.Name); err != nil {
 		return fmt.Errorf("the account's name: %w", err)
 	}
 	_, err = s.editor(s.UserFile(), false).Edit(ctx, func(file *jsonc.File) (*jsonc.File, error) {

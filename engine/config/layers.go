@@ -35,7 +35,7 @@ func (s Scope) EnvironmentName() (name string, ok bool) {
 
 func (s Scope) check() error {
 	if name, ok := s.EnvironmentName(); ok {
-		if err := CheckName(name); err != nil {
+		if err := checkName(name); err != nil {
 			return fmt.Errorf("environment %q: %w", name, err)
 		}
 	} else if s != Global && s != Repository {

@@ -47,8 +47,8 @@ type Content struct {
 	From, Link string
 }
 
-// CheckPath says why nothing may be written at a path.
-func CheckPath(name string) error {
+// checkPath says why nothing may be written at a path.
+func checkPath(name string) error {
 	if !model.IsTreePath(name) || path.Base(name) == model.IncomingName {
 		return fmt.Errorf("%q is not a path inside the checkout: give one relative to its root, without .. or .git", name)
 	}
@@ -57,7 +57,7 @@ func CheckPath(name string) error {
 
 // parent opens the folder of a path one level at a time, following no link.
 func (c Checkout) parent(name string, create bool) (*os.Root, error) {
-	if err := CheckPath(name); err != nil {
+	if err := checkPath(name); err != nil {
 		return nil, err
 	}
 	dir, err := c.root.OpenRoot(".")

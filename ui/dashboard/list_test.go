@@ -166,7 +166,7 @@ func TestTheManualListsTheKeys(t *testing.T) {
 	}
 	before, rest, _ := strings.Cut(string(page), begin)
 	_, after, _ := strings.Cut(rest, end)
-	if fresh := before + begin + keys.Default().Markdown() + end + after; *update {
+	if fresh := before + begin + keyReference(keys.Default()) + end + after; *update {
 		err = os.WriteFile(path, []byte(fresh), 0o644)
 	} else if fresh != string(page) {
 		err = errors.New("docs/panel.md is stale: run go test ./ui/dashboard -run Manual -update")
@@ -174,4 +174,20 @@ func TestTheManualListsTheKeys(t *testing.T) {
 	if err != nil {
 		t.Error(err)
 	}
+}
+
+// keyReference is the key reference of the manual.
+func keyReference(m keys.Map) string {
+	var out strings.Builder
+	for _, group := range m.Groups() {
+		fmt.Fprintf(&out, "\n| %s | Keys | Action name |\n|---|---|---|\n", group[0].Scope)
+		for _, b := range group {
+			keys := "palette only"
+			if len(b.Keys) > 0 {
+				keys = "`" + strings.Join(b.Keys, "` `") + "`"
+			}
+			fmt.Fprintf(&out, "| %s | %s | `%s` |\n", b.Help, keys, b.Action)
+		}
+	}
+	return out.String()
 }

@@ -112,19 +112,3 @@ func (m Map) Groups() []Map {
 	}
 	return groups
 }
-
-// Markdown is the key reference of the manual.
-func (m Map) Markdown() string {
-	var out strings.Builder
-	for _, group := range m.Groups() {
-		fmt.Fprintf(&out, "\n| %s | Keys | Action name |\n|---|---|---|\n", group[0].Scope)
-		for _, b := range group {
-			keys := "palette only"
-			if len(b.Keys) > 0 {
-				keys = "`" + strings.Join(b.Keys, "` `") + "`"
-			}
-			fmt.Fprintf(&out, "| %s | %s | `%s` |\n", b.Help, keys, b.Action)
-		}
-	}
-	return out.String()
-}
