@@ -14,7 +14,10 @@ var folder string
 
 var build = sync.OnceValues(func() (string, error) {
 	binary := filepath.Join(folder, "sandbar")
-	if output, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, "sandbar").CombinedOutput(); err != nil {
+	cmd := exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, "sandbar")
+	// As in a release, even when the tests need cgo for the race detector.
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build sandbar: %w\n%s", err, output)
 	}
 	return binary, nil

@@ -170,7 +170,8 @@ func (s *service) attachTerminal(w http.ResponseWriter, r *http.Request, b box) 
 	ctx, hangUp := context.WithCancel(r.Context())
 	defer hangUp()
 	stream := websocket.NetConn(r.Context(), socket, websocket.MessageBinary)
-	defer stream.Close()
+	// Closing the stream instead would cut the connection under its pending read.
+	defer socket.Close(websocket.StatusNormalClosure, "")
 	keys, keyboard := io.Pipe()
 	defer keys.Close()
 	go func() {
