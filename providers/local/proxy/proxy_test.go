@@ -87,6 +87,16 @@ func TestValuesReachOnlyTheirOwnHosts(t *testing.T) {
 	check("https://closed.example.com", "", "$MSB_KEY_2", "by rule")
 	check("http://api.example.com", "", "$MSB_KEY", "only over HTTPS")
 	check("http://"+HostName+":8000", "", "$MSB_KEY", ":8000 one")
+	upgrade, _ := http.NewRequestWithContext(t.Context(), "GET", "https://api.example.com", nil)
+	upgrade.Header = http.Header{"Connection": {"Upgrade"}, "Upgrade": {"é $MSB_KEY_2"}}
+	refusal, err := client.Do(upgrade)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer refusal.Body.Close()
+	if body, _ := io.ReadAll(refusal.Body); !strings.Contains(string(body), "$MSB_KEY_2") {
+		t.Errorf("the error for a malformed upgrade: %s", body)
+	}
 	// With no secret for it, a host is tunnelled and gets the placeholder.
 	if _, err := p.Guard(nil); err != nil {
 		t.Fatal(err)

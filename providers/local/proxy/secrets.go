@@ -58,6 +58,10 @@ func (s secrets) insert(header http.Header, host string, private bool) (err erro
 		return filled.String() + text
 	}
 	for name, values := range header {
+		if slices.Contains([]string{"Upgrade", "Connection", "Te", "Trailer"}, name) {
+			// These are for the proxy itself, whose errors quote them to the sandbox.
+			continue
+		}
 		for i, value := range values {
 			scheme, encoded, _ := strings.Cut(value, " ")
 			if login, notBase64 := base64.StdEncoding.DecodeString(encoded); name == "Authorization" && strings.EqualFold(scheme, "Basic") && notBase64 == nil {
