@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"path"
 	"path/filepath"
@@ -46,12 +47,20 @@ func (s *agentStart) builds() agentBuilds {
 	return agentBuilds(filepath.Join(s.paths.State, "agents", "builds", s.plan.acct.Definition.Name, s.setup.Profile.Name))
 }
 
-// npmVariables lead a sandbox's npm to the registry that the user's environment names.
-func (e *Engine) npmVariables() []model.Variable {
-	if registry := cmp.Or(e.getenv("npm_config_registry"), e.getenv("NPM_CONFIG_REGISTRY")); registry != "" {
-		return []model.Variable{{Name: "npm_config_registry", Value: model.Secret(registry)}}
+// npmVariables lead a sandbox's npm to the registry that the user's environment names. A
+// login in its address is only for a sandbox on this machine that no agent works in.
+func (e *Engine) npmVariables(withLogin bool) []model.Variable {
+	registry := cmp.Or(e.getenv("npm_config_registry"), e.getenv("NPM_CONFIG_REGISTRY"))
+	address, err := url.Parse(registry)
+	if registry == "" || err != nil && !withLogin {
+		return nil
 	}
-	return nil
+	if !withLogin && address.User != nil {
+		e.notice("the login in npm_config_registry stays on this machine, so %s is asked without it", address.Host)
+		address.User = nil
+		registry = address.String()
+	}
+	return []model.Variable{{Name: "npm_config_registry", Value: model.Secret(registry)}}
 }
 
 // wantedVersion is the version or tag that the options ask for, given the current one.
@@ -123,7 +132,7 @@ func (s *agentStart) install(ctx context.Context, at *attached, box agents.Sandb
 		return box.InstallDir(version), err
 	}
 	err = s.withinBuildTimeout(ctx, func(ctx context.Context) (err error) {
-		version, err = box.Install(ctx, version, s.npmVariables())
+		version, err = box.Install(ctx, version, s.npmVariables(false))
 		return err
 	})
 	if err == nil && version != build.Version {
@@ -197,7 +206,7 @@ func (s *agentStart) buildDraft(ctx context.Context, version, draft string) (_ s
 		}()
 		s.step("installing %s", s.setup.Profile.Name)
 		box := agents.Sandbox{Box: remote.Box{Client: plan.acct.client, ID: row.ID}, Profile: s.setup.Profile}
-		if version, err = box.Install(ctx, version, s.npmVariables()); err != nil {
+		if version, err = box.Install(ctx, version, s.npmVariables(true)); err != nil {
 			return err
 		}
 		if err := cmp.Or(os.RemoveAll(draft), os.Mkdir(draft, 0o755), os.Chmod(draft, 0o755)); err != nil {
@@ -236,7 +245,7 @@ func (e *Engine) lookForUpgrade(ctx context.Context, builds agentBuilds, box age
 	if !due {
 		return
 	}
-	if newest, err := box.NewestVersion(ctx, e.npmVariables()); err == nil {
+	if newest, err := box.NewestVersion(ctx, e.npmVariables(false)); err == nil {
 		_, _ = builds.current().Update(func(build *agentBuild) error {
 			if semver.Compare("v"+newest, "v"+build.Version) > 0 {
 				build.Newer = newest

@@ -25,8 +25,9 @@ const (
 )
 
 type parkedHome struct {
-	// From is the sandbox that it was.
+	// From is the sandbox that it was, and Into one that it has been unpacked in.
 	From        model.Ref                  `json:"from"`
+	Into        model.Ref                  `json:"into,omitzero"`
 	Project     string                     `json:"project"`
 	At          model.Time                 `json:"at"`
 	Agent       model.Agent                `json:"agent"`
@@ -34,6 +35,16 @@ type parkedHome struct {
 	Received    received                   `json:"received"`
 	Worktrees   map[string]mirror.Versions `json:"worktrees"`
 	Provisioned provisioned                `json:"provisioned"`
+	Credentials []string                   `json:"credentials"`
+}
+
+// livesIn reports whether a sandbox has all that the archive has.
+func (p parkedHome) livesIn(row model.Row) bool {
+	return p.From == row.Ref || p.Into == row.Ref && row.Snapshot != nil
+}
+
+func twoHomes(row model.Row) error {
+	return fmt.Errorf("the agent has both a saved home and the sandbox %s, and each may hold work: run `sandbar pull %s` and `sandbar destroy %[2]s`, and the saved home is used", row.Name, row.ID)
 }
 
 func (p agentPlace) parked() records.Document[parkedHome] {
@@ -62,20 +73,23 @@ func (e *Engine) park(ctx context.Context, ref model.Ref, kill bool) error {
 		return err
 	}
 	place := e.agentPlaceOf(at.Row)
-	if _, found, _ := place.parked().Read(); found && at.Snapshot == nil {
+	if older, found, _ := place.parked().Read(); found && at.Snapshot == nil {
 		// The home has not moved in yet, and must not be replaced by an empty one.
 		_, err = e.destroy(ctx, own, at.Row)
 		return err
+	} else if found && !older.livesIn(at.Row) {
+		return twoHomes(at.Row)
 	}
 	e.step("saving the home of %s", at.Name)
 	if err := e.saveArchive(ctx, at, place.path(parkedArchive)); err != nil {
 		return fmt.Errorf("the home could not be saved, so the sandbox is left running: %w", err)
 	}
 	parked := parkedHome{From: ref, Project: string(at.Project), At: model.At(time.Now()), Agent: *at.Note.Agent, Synced: at.Snapshot}
-	var errs [3]error
+	var errs [4]error
 	parked.Received, _, errs[0] = e.receivedFrom(ref).Read()
 	parked.Worktrees, _, errs[1] = e.pulledFromWorktrees(ref).Read()
 	parked.Provisioned, _, errs[2] = e.provisioned(ref).Read()
+	parked.Credentials, _, errs[3] = e.credentialPaths(ref).Read()
 	source.SaveFiles(place.path(parkedFiles), e.baseOf(at.Sandbox).Files)
 	if err := cmp.Or(errors.Join(errs[:]...), place.parked().Write(parked)); err != nil {
 		return err
@@ -116,6 +130,9 @@ func (e *Engine) unpark(ctx context.Context, place agentPlace, parked parkedHome
 	}
 	defer archive.Close()
 	e.step("restoring the home of %s", at.Name)
+	if err := e.keepOutOfSnapshots(ref, parked.Credentials...); err != nil {
+		return model.Row{}, err
+	}
 	if err := box.UnpackHome(ctx, archive); err != nil {
 		return model.Row{}, fmt.Errorf("restore the agent's home from %s: %w", archive.Name(), err)
 	}
@@ -126,8 +143,13 @@ func (e *Engine) unpark(ctx context.Context, place agentPlace, parked parkedHome
 		// It may have been pulled from since.
 		parked.Received = taken
 	}
+	if taken, found, _ := e.pulledFromWorktrees(parked.From).Read(); found {
+		parked.Worktrees = taken
+	}
+	parked.Into = ref
 	if err := errors.Join(
 		e.receivedFrom(ref).Write(parked.Received), e.pulledFromWorktrees(ref).Write(parked.Worktrees), e.provisioned(ref).Write(parked.Provisioned),
+		place.parked().Write(parked),
 	); err != nil {
 		return model.Row{}, err
 	}
@@ -139,7 +161,7 @@ func (e *Engine) unpark(ctx context.Context, place agentPlace, parked parkedHome
 		return row, err
 	}
 	// From here the sandbox holds the only copy, so no failure may undo it.
-	if err := cmp.Or(place.clear(), os.RemoveAll(string(e.staging(parked.From)))); err != nil {
+	if err := cmp.Or(place.clear(), e.handOnStaging(parked.From, row)); err != nil {
 		e.notice("%v", err)
 	}
 	return row, nil
@@ -151,8 +173,10 @@ func (e *Engine) finishMove(ctx context.Context, place agentPlace, row model.Row
 	switch {
 	case !found:
 		return row, err
-	case parked.From == row.Ref || row.Snapshot != nil:
+	case parked.livesIn(row):
 		return row, place.clear()
+	case row.Snapshot != nil:
+		return row, twoHomes(row)
 	}
 	return e.unpark(ctx, place, parked, row.Ref)
 }

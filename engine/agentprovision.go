@@ -193,7 +193,7 @@ func (s *agentStart) nextProvisioned(sent provisioned) (next provisioned, unwant
 		next.Merged = next.Merged || file.Origin == setup.Merge
 	}
 	next.DropIns = sortedSet(next.DropIns)
-	return next, slices.DeleteFunc(unwanted, s.setup.Provides)
+	return next, slices.DeleteFunc(unwanted, func(target string) bool { return s.setup.Provides(target) || s.setup.Mounted(target) })
 }
 
 // credentialFiles are the absolute paths in the sandbox that may hold a credential.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 
 	"sandbar/engine/agents"
 	"sandbar/engine/agents/setup"
+	"sandbar/engine/jobs"
 	"sandbar/engine/preview"
 	"sandbar/engine/remote"
 	"sandbar/model"
@@ -37,6 +39,8 @@ type AgentSession struct {
 	launch   agents.Launch
 	builds   agentBuilds
 	autoStop setup.AutoStop
+	// hide takes the secrets' values out of what a hook or the server has printed.
+	hide func(string) string
 	// client is a file that stays locked for as long as the session is open.
 	client  string
 	release func()
@@ -51,7 +55,11 @@ func (s *agentStart) openSession(ref model.Ref, box agents.Sandbox, launch agent
 	// A session must not resume what its user has stopped from elsewhere.
 	box.Recover = nil
 	launch.KeepServer = s.otherClients(ref, client) > 0
-	return &AgentSession{Ref: ref, e: s.Engine, box: box, launch: launch, builds: s.builds(), autoStop: s.setup.AutoStop, client: client, release: release}, nil
+	var secrets jobs.Environment
+	for _, secret := range s.setup.Secrets {
+		secrets = append(secrets, jobs.Secret(secret.Variable))
+	}
+	return &AgentSession{Ref: ref, hide: secrets.Redact, e: s.Engine, box: box, launch: launch, builds: s.builds(), autoStop: s.setup.AutoStop, client: client, release: release}, nil
 }
 
 func (e *Engine) clientsDir(ref model.Ref) string {
@@ -99,7 +107,7 @@ func (s *AgentSession) Run(ctx context.Context, input io.Reader, output io.Write
 		return 0, err
 	}
 	if exit.Stderr != "" {
-		s.e.notice("%s", strings.TrimPrefix(exit.Stderr, "sandbar: "))
+		s.e.notice("%s", s.hide(strings.TrimPrefix(exit.Stderr, "sandbar: ")))
 	}
 	return exit.Code, nil
 }
@@ -117,9 +125,9 @@ type AgentServer struct {
 // ctx ends. The output of startup hooks goes to log.
 func (s *AgentSession) Serve(ctx context.Context, log io.Writer, ready func(AgentServer) error) error {
 	script, variables := s.box.Script(s.launch)
-	last := &lastLine{others: log}
+	last := &lastLine{others: log, hide: s.hide}
 	if err := s.box.Run(ctx, remote.Script{Text: "exec 2>&1\n" + script, Secrets: variables, Stdout: last, Live: true}); err != nil {
-		return fmt.Errorf("%s: %w", strings.TrimPrefix(last.text, "sandbar: "), err)
+		return fmt.Errorf("%s: %w", s.hide(strings.TrimPrefix(last.text, "sandbar: ")), err)
 	}
 	upstream := preview.NewUpstream(agents.DaemonPort, func(ctx context.Context) (providers.Endpoint, error) {
 		return s.box.Port(ctx, agents.DaemonPort, providers.Private)
@@ -142,6 +150,7 @@ func (s *AgentSession) Serve(ctx context.Context, log io.Writer, ready func(Agen
 type lastLine struct {
 	text, partial string
 	others        io.Writer
+	hide          func(string) string
 }
 
 func (l *lastLine) Write(p []byte) (int, error) {
@@ -149,7 +158,7 @@ func (l *lastLine) Write(p []byte) (int, error) {
 	for piece := range strings.Lines(string(p)) {
 		if l.partial += piece; strings.HasSuffix(piece, "\n") || len(l.partial) > longest {
 			if l.text != "" {
-				fmt.Fprintln(l.others, model.Printable(l.text))
+				fmt.Fprintln(l.others, model.Printable(l.hide(l.text)))
 			}
 			l.text, l.partial = strings.TrimSuffix(l.partial, "\n"), ""
 		}
@@ -169,7 +178,8 @@ func (s *AgentSession) watch(ctx context.Context) (stop func()) {
 	var watching sync.WaitGroup
 	watching.Go(func() { quiet.lookForUpgrade(ctx, s.builds, s.box) })
 	watching.Go(func() {
-		for providers.Sleep(ctx, interval) == nil {
+		// The first looks come sooner, since nothing of a new sandbox is staged yet.
+		for wait := agentPollHere; providers.Sleep(ctx, wait) == nil; wait = min(4*wait, interval) {
 			_, _ = quiet.RefreshAgent(ctx, s.Ref, true)
 			if !s.box.Client.Capabilities.OnThisMachine {
 				_, _ = quiet.stageAgent(ctx, s.Ref)
@@ -190,11 +200,10 @@ func (s *AgentSession) Close(ctx context.Context) error {
 	defer cancel()
 	e := s.e
 	e.offerUpgrade(s.builds, s.box.Profile.Name)
-	agent, err := e.RefreshAgent(looking, s.Ref, true)
-	var changes int
-	if err == nil {
+	changes, err := s.countChanges(looking)
+	agent, meterErr := e.RefreshAgent(looking, s.Ref, true)
+	if err = cmp.Or(err, meterErr); meterErr == nil {
 		e.warnOfLimit(agent)
-		changes, err = s.countChanges(looking)
 	}
 	row, rowErr := e.Row(s.Ref)
 	switch {
@@ -206,17 +215,23 @@ func (s *AgentSession) Close(ctx context.Context) error {
 	case errors.Is(err, ErrPaused):
 		return nil
 	case err != nil:
+		e.mentionBill(row)
 		return err
 	case changes > 0:
 		e.notice("%s has %s to bring home: `sandbar pull %[1]s`", row.Name, model.Count(changes, "change"))
 	}
 	if s.autoStop.Enabled && ctx.Err() == nil {
-		return s.stopWhenIdle(ctx, row)
+		err = s.stopWhenIdle(ctx, row)
 	}
-	if !row.OnThisMachine {
+	e.mentionBill(row)
+	return err
+}
+
+// mentionBill tells of a sandbox that is left running at a provider.
+func (e *Engine) mentionBill(row model.Row) {
+	if row, err := e.Row(row.Ref); err == nil && !row.OnThisMachine && row.State == model.Running {
 		e.notice("%s is still running and billed, %s: `sandbar agent stop` ends that", row.Name, row.TimeLeft(time.Now()))
 	}
-	return nil
 }
 
 // countChanges also stages them, where the sandbox may end unattended.

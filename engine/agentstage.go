@@ -103,17 +103,66 @@ func (e *Engine) stageAgent(ctx context.Context, ref model.Ref) (int, error) {
 			}
 		}
 	}
-	copies, cleanUp, err := e.fetch(ctx, c.sandbox, missing, 0, nil)
-	if err != nil {
-		return len(edits), fmt.Errorf("copy the changes in %s to this machine: %w", c.sandbox.Name, err)
+	failure := e.stageFiles(ctx, c.sandbox, missing)
+	if failure != nil {
+		failure = fmt.Errorf("copy the changes in %s to this machine: %w", c.sandbox.Name, failure)
+		edits = staged.withinReach(edits)
 	}
-	defer cleanUp()
-	for i, file := range missing {
-		if err := keepFile(copies[i], staged.file(file)); err != nil {
-			return len(edits), err
+	return len(c.changes), errors.Join(failure, staged.replace(edits))
+}
+
+// stageFiles goes on past a file that is too large or keeps changing, as a log does,
+// so that one such file does not leave all the others unsaved.
+func (e *Engine) stageFiles(ctx context.Context, at *attached, files []mirror.Remote) error {
+	const mostSkipped = 8
+	var skipped []error
+	slices.SortFunc(files, func(a, b mirror.Remote) int { return cmp.Compare(a.Size, b.Size) })
+	left := int64(at.cfg.MaxSourceMiB) << 20
+	if over := slices.IndexFunc(files, func(file mirror.Remote) bool { left -= file.Size; return left < 0 }); over >= 0 {
+		skipped = append(skipped, fmt.Errorf("with %s they are over maxSourceMiB", model.Printable(files[over].Path)))
+		files = files[:over]
+	}
+	for {
+		copies, cleanUp, err := e.fetch(ctx, at, files, 0, nil)
+		if err == nil {
+			for i, file := range files {
+				skipped = append(skipped, keepFile(copies[i], e.staging(at.Ref).file(file)))
+			}
+			cleanUp()
+			return errors.Join(skipped...)
+		}
+		failed, atOneFile := errors.AsType[*mirror.FileError](err)
+		if skipped = append(skipped, err); !atOneFile || len(skipped) > mostSkipped || ctx.Err() != nil {
+			return errors.Join(skipped...)
+		}
+		files = slices.DeleteFunc(files, func(file mirror.Remote) bool { return file == failed.File })
+	}
+}
+
+// withinReach puts, for each edit whose file is not staged, the one staged before, if any.
+func (s staging) withinReach(edits []mirror.Edit) (kept []mirror.Edit) {
+	before, _, _ := s.edits().Read()
+	earlier := map[[2]string]mirror.Edit{}
+	for _, edit := range before {
+		earlier[[2]string{edit.Worktree, edit.Path}] = edit
+	}
+	for _, edit := range edits {
+		if _, err := os.Stat(s.file(edit.Remote)); err == nil || s.file(edit.Remote) == "" {
+			kept = append(kept, edit)
+		} else if older, ok := earlier[[2]string{edit.Worktree, edit.Path}]; ok {
+			kept = append(kept, older)
 		}
 	}
-	return len(edits), staged.replace(edits)
+	return kept
+}
+
+// handOnStaging follows a home to its next sandbox, which may end before it is staged.
+func (e *Engine) handOnStaging(from model.Ref, to model.Row) error {
+	older := e.staging(from)
+	if to.OnThisMachine || !older.holdsChanges() {
+		return os.RemoveAll(string(older))
+	}
+	return os.Rename(string(older), string(e.staging(to.Ref)))
 }
 
 // keepFile moves a file out of the cache, which may be on another file system.

@@ -125,7 +125,7 @@ func (s *agentStart) checkProvider() error {
 			s.notice("env: %s is refused, since sandbar sets it for %s", variable.Name, s.setup.Profile.Name)
 		}
 	}
-	return s.setup.Check(title, caps)
+	return cmp.Or(s.setup.Check(title, caps), s.setup.FitMounts(caps.Home))
 }
 
 // shapeSandbox turns the plan into one for the agent's sandbox.
@@ -192,16 +192,30 @@ func (e *Engine) StartAgent(ctx context.Context, options AgentOptions) (*AgentSe
 	if err != nil {
 		return nil, err
 	}
+	wasRunning := row.Sandbox != nil && row.State == model.Running
 	row, fresh, err := s.ensureSandbox(ctx, row)
 	if err != nil {
 		return nil, err
 	}
 	session, err := s.furnish(ctx, row, scan, supply)
-	if err != nil && fresh && !row.OnThisMachine {
+	switch {
+	case err == nil || row.OnThisMachine:
+		return session, err
+	case fresh:
 		// It holds no work yet, and would bill.
 		return nil, errors.Join(err, s.undoCreate(ctx, s.plan.acct, row.Ref))
+	case !wasRunning:
+		// Nobody would expect it to bill, or to take the home with it at its deadline.
+		stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), preserveLimit)
+		defer cancel()
+		stopErr := s.stopAgent(stopping, row.Ref, true)
+		if stopErr == nil {
+			return nil, err
+		}
+		err = errors.Join(err, stopErr)
 	}
-	return session, err
+	s.mentionBill(row)
+	return nil, err
 }
 
 func (e *Engine) lockAgent(ctx context.Context, place agentPlace) (unlock func(), err error) {

@@ -46,8 +46,10 @@ func (e *Engine) stopAgent(ctx context.Context, ref model.Ref, kill bool) error 
 	if err := e.settleAgent(ctx, ref, kill); err != nil {
 		e.notice("%v", err)
 	}
-	_, err = e.Pause(ctx, ref)
-	return err
+	if _, err = e.Pause(ctx, ref); err != nil {
+		return errors.Join(err, e.agentResumed(row))
+	}
+	return nil
 }
 
 // settleAgent ends the agent, and notes its cost and its changes, which are then final.
@@ -63,11 +65,8 @@ func (e *Engine) settleAgent(ctx context.Context, ref model.Ref, kill bool) erro
 	if err == nil {
 		_, err = e.RefreshAgent(ctx, ref, true)
 	}
-	if err != nil {
-		return err
-	}
-	changes, err := e.stageAgent(ctx, ref)
-	if err != nil {
+	changes, stageErr := e.stageAgent(ctx, ref)
+	if err = cmp.Or(err, stageErr); err != nil {
 		return err
 	}
 	side, err := box.SideWork(ctx)

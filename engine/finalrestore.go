@@ -136,6 +136,11 @@ func (e *Engine) adoptRestored(acct *account, row model.Row) (model.Row, error) 
 	if final == nil {
 		return row, nil
 	}
+	if final.LimitUSD != nil {
+		if _, err := e.updateAgent(row.Ref, func(agent *model.Agent) { agent.LimitUSD = *final.LimitUSD }); err != nil {
+			return row, err
+		}
+	}
 	row, err := e.update(row.Ref, func(record *model.Sandbox) error {
 		if final.Synced != nil && final.Synced.Root == e.checkout.Root {
 			record.Snapshot = final.Synced

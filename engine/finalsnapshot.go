@@ -27,6 +27,8 @@ type finalNote struct {
 	// Agent is the purpose of an agent's sandbox, which tells the agents apart.
 	Agent  string        `json:"agent,omitzero"`
 	Synced *model.Synced `json:"synced,omitzero"`
+	// LimitUSD is an agent's cost limit, which may have been set for this sandbox alone.
+	LimitUSD *float64 `json:"limitUsd,omitzero"`
 	// Offered means that a create has offered it, and had an answer.
 	Offered bool `json:"offered,omitzero"`
 }
@@ -97,6 +99,7 @@ func (e *Engine) takeFinalSnapshot(ctx context.Context, ref model.Ref) (settled 
 		preserve = e.preserveByPausing
 	}
 	if err := preserve(ctx, at); err != nil {
+		_ = e.agentResumed(row) // Noting the failure reports a note that cannot be written.
 		e.notice("%s was not preserved, and is left alone (%s): %v. Save its work with `sandbar pull %s`, or run `sandbar extend %[4]s`",
 			row.Name, row.TimeLeft(time.Now()), err, row.ID)
 		err = e.noteFinal(ref, func(final *model.FinalSnapshot) {
@@ -185,6 +188,9 @@ func (e *Engine) captureFinal(ctx context.Context, at *attached) (record model.S
 		return record, fmt.Errorf("save the snapshot %s: %w", record.NameAtProvider(), err)
 	}
 	note := snapshotNote{KeyFingerprint: at.owner.fingerprint, Final: &finalNote{Record: record, Agent: agentOf(at.Note.Origin, at.Purpose), Synced: at.Snapshot}}
+	if at.Note.Agent != nil {
+		note.Final.LimitUSD = &at.Note.Agent.LimitUSD
+	}
 	if checkout, err := findCheckout(string(at.Project)); err == nil {
 		note.Repository = checkout.Repository
 	}

@@ -28,19 +28,27 @@ func (s Sandbox) compression() string {
 	return "--gzip"
 }
 
+// mountsInHome defines a command that lists them, as ./PATH. A provider's own mount of
+// the project is part of the home.
+const mountsInHome = `mounts() {
+	cut -d ' ' -f 5 /proc/self/mountinfo | while read -r point; do
+		case $point in "$HOME"/project | "$HOME"/project/*) ;; "$HOME"/*) printf '.%b\n' "${point#"$HOME"}" ;; esac
+	done
+}
+`
+
 // PackHome writes an archive of the home, without what is mounted in it or can be
 // installed again.
 func (s Sandbox) PackHome(ctx context.Context, w io.Writer) error {
-	return s.Run(ctx, remote.Script{Stdout: w, Text: s.script(`cd "$HOME" || exit
+	return s.Run(ctx, remote.Script{Stdout: w, Text: s.script(mountsInHome+`cd "$HOME" || exit
 {
 	printf './%s\n' .sandbar/tmp .sandbar/agent/install .npm/_cacache
-	cut -d ' ' -f 5 /proc/self/mountinfo | while read -r point; do
-		case $point in "$HOME"/*) printf '.%b\n' "${point#"$HOME"}" ;; esac
-	done
+	mounts
 } | tar -c "$1" -f - --format=posix --anchored --no-wildcards -X - . || [ $? = 1 ]`, s.compression())})
 }
 
-// UnpackHome lays an archive of PackHome, from any provider, over the home.
+// UnpackHome lays an archive of PackHome, from any provider, over the home. What a
+// new mount covers goes to PATH.covered, since the mount is a folder of this machine.
 func (s Sandbox) UnpackHome(ctx context.Context, archive *os.File) error {
 	compression, magic := "--no-auto-compress", make([]byte, 2)
 	if _, err := archive.ReadAt(magic, 0); err != nil {
@@ -48,7 +56,9 @@ func (s Sandbox) UnpackHome(ctx context.Context, archive *os.File) error {
 	} else if string(magic) == "\x1f\x8b" {
 		compression = "--gzip"
 	}
-	return s.Run(ctx, remote.Script{Input: archive, Text: s.script(`exec tar -x "$1" -p -f - --no-same-owner --no-overwrite-dir -C "$HOME"`, compression)})
+	return s.Run(ctx, remote.Script{Input: archive, Text: s.script(mountsInHome+`
+renames=$(mounts | sort -u | sed 's/[]\\.*^$,[]/\\&/g; s/.*/s,^\\(&\\)\\(\/\\|$\\),\\1.covered\\2,S/' | paste -s -d ';')
+exec tar -x "$1" -p -f - --no-same-owner --no-overwrite-dir ${renames:+"--transform=$renames"} -C "$HOME"`, compression)})
 }
 
 // FetchInstalled copies an installation into an empty folder of this machine.

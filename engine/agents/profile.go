@@ -102,7 +102,7 @@ func profiles() []Profile {
 		Merged:      ".claude/settings.json",
 		Reserved:    []string{"settings.json"},
 		DropIns:     []DropIn{{Path: ".claude/settings.json"}},
-		Credentials: []string{".claude/.credentials.json", ".claude.json"},
+		Credentials: []string{".claude/.credentials.json", ".claude.json", ".claude.json.backup", ".claude/backups"},
 	}}
 }
 

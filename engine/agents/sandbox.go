@@ -179,7 +179,9 @@ func (s Sandbox) Busy(ctx context.Context, password model.Secret, maxRetries int
 // folder shows, and so no pull would bring back.
 func (s Sandbox) SideWork(ctx context.Context) ([]string, error) {
 	output, err := s.output(ctx, `cd "$1" && [ -d .git ] || exit 0
-heads=$(git worktree list --porcelain | sed -n 's/^HEAD //p' | grep -v '^0*$')
+heads=$(git worktree list --porcelain | while read -r key value; do
+	case $key in worktree) folder=$value ;; HEAD) [ ! -e "$folder/.git" ] || echo "$value" ;; esac
+done | grep -v '^0*$')
 git for-each-ref --format='%(refname:short)' refs/heads refs/stash | while read -r ref; do
 	[ -z "$(git rev-list -n 1 --min-parents=1 "$ref" --not $heads --)" ] || echo "$ref"
 done`, s.Project())

@@ -127,6 +127,18 @@ func (d *download) unpack(stream io.Reader, compressed bool, indexes []int) erro
 
 var errMoved = errors.New("it changed in the sandbox, or on the way, after it was listed; try again once the job has ended")
 
+// FileError is a download that failed at one file.
+type FileError struct {
+	File Remote
+	Err  error
+}
+
+func (e *FileError) Error() string {
+	return fmt.Sprintf("download %s: %v", model.Printable(e.File.Path), e.Err)
+}
+
+func (e *FileError) Unwrap() error { return e.Err }
+
 func (d *download) save(i int, fill func(io.Writer) error) error {
 	mode := os.FileMode(0o600)
 	if d.files[i].Kind == model.ExecutableFile {
@@ -141,7 +153,7 @@ func (d *download) save(i int, fill func(io.Writer) error) error {
 		err = errMoved
 	}
 	if err != nil {
-		return fmt.Errorf("download %s: %w", model.Printable(d.files[i].Path), err)
+		return &FileError{d.files[i], err}
 	}
 	d.progress.Files++
 	_, err = d.Write(nil)

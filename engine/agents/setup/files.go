@@ -68,6 +68,13 @@ func (setup *Setup) collectFiles(s Sources, folders []string) (err error) {
 		return err
 	}
 	setup.Files = slices.SortedFunc(maps.Values(c.files), func(a, b File) int { return cmp.Compare(a.Target, b.Target) })
+	setup.Files = slices.DeleteFunc(setup.Files, func(file File) bool {
+		secret := slices.Contains([]string{secretFile, secretYAMLFile}, filepath.Base(file.Source))
+		if secret {
+			setup.warn("%s is left out: %s holds secrets, which stay off a sandbox's disk", file.Target, file.Source)
+		}
+		return secret
+	})
 	for _, file := range setup.Files {
 		for parent := range model.Parents(file.Target) {
 			if other, clash := c.files[parent]; clash {

@@ -2,6 +2,7 @@ package setup
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path"
 	"path/filepath"
@@ -120,4 +121,30 @@ func (s Sources) readMount(entry jsonc.Node) (mount providers.Mount, err error) 
 	mount.Source = s.sourcePath(source, entry.File())
 	mount.ReadOnly, err = truth(entry.Get("readonly"))
 	return mount, err
+}
+
+// FitMounts keeps provisioning out of the mounts of a sandbox with that home, where it
+// would write over this machine's own files. A mount takes the place of a drop-in copy.
+func (setup *Setup) FitMounts(home string) error {
+	for _, mount := range setup.Mounts {
+		target := strings.TrimPrefix(mount.Target, home+"/")
+		if model.Within(home, mount.Target) || isManaged(target) {
+			return fmt.Errorf("mounts: %s would hide the sandbox's home or project; choose another target", mount.Target)
+		} else if !path.IsAbs(target) {
+			setup.mounted = append(setup.mounted, target)
+		}
+	}
+	setup.Files = slices.DeleteFunc(setup.Files, func(file File) bool { return file.Origin == DropIn && setup.Mounted(file.Target) })
+	for _, file := range setup.Files {
+		if setup.Mounted(file.Target) {
+			return fmt.Errorf("mounts: ~/%s lies in a mount, so %s would be written into this machine's own folder; mount less, or take that out",
+				file.Target, cmp.Or(file.Source, "the merge of the snippets"))
+		}
+	}
+	return nil
+}
+
+// Mounted reports whether a path of the sandbox's home is really this machine's.
+func (setup *Setup) Mounted(target string) bool {
+	return slices.ContainsFunc(setup.mounted, func(mount string) bool { return model.Within(target, mount) })
 }

@@ -37,6 +37,9 @@ type Setup struct {
 	Hooks   []agents.Hook
 	Env     []model.Variable
 	Secrets []providers.GuardedSecret
+
+	// mounted are the mounts' targets below the home, once FitMounts has been called.
+	mounted []string
 }
 
 // Load reads the setup of an agent; "" is the configured one.
@@ -72,7 +75,9 @@ func (s Sources) folders() []string {
 	return folders
 }
 
-func (s Sources) projectFolder() string { return filepath.Join(s.Checkout.Root, ".agents-sandbox") }
+const projectFolderName = ".agents-sandbox"
+
+func (s Sources) projectFolder() string { return filepath.Join(s.Checkout.Root, projectFolderName) }
 
 // hostPath resolves a path below the user's home, which the XDG variables may have moved.
 func (s Sources) hostPath(relative string) string {

@@ -231,6 +231,13 @@ func TestTrustCoversEveryFileAndWhereLinksLead(t *testing.T) {
 	}
 	m.write("P/opencode/plugins/a.js", "2")
 	review()
+	m.write("P/../notes/a", "a hook that has changed")
+	review()
+	m.write("P/../.env", "A=1")
+	must(t, os.Symlink("../../.env", m.path("P/opencode/readme.md")))
+	if shown := review(); !strings.Contains(shown, "opencode/readme.md → .env") {
+		t.Error(shown)
+	}
 	for _, link := range []string{"P/opencode/AGENTS.md", "P/../notes/b"} {
 		must(t, os.Symlink(m.path("~/.ssh/id"), m.path(link)))
 		if shown := review(); !strings.Contains(shown, filepath.Base(link)+" → ~/.ssh/id") {
@@ -241,6 +248,20 @@ func TestTrustCoversEveryFileAndWhereLinksLead(t *testing.T) {
 	must(t, os.Chtimes(m.path("P/config.yaml"), later, later))
 	if gated, _ := m.Gated(); !seen[gated[0].Content] {
 		t.Error("touching a file asks again")
+	}
+}
+
+func TestNoCopyTakesTheSecretFilesAlong(t *testing.T) {
+	m := newMachine(t, "U/config.yaml", "home: {.config: }\n", "U/env.secret", "K=v@a.example", "U/env.secret.yaml", "{}", "U/pi/notes.md", "")
+	must(t, os.Symlink("../env.secret", m.path("U/pi/linked")))
+	setup := m.load("pi")
+	for _, file := range setup.Files {
+		if strings.Contains(file.Source, "env.secret") {
+			t.Errorf("%+v", file)
+		}
+	}
+	if !setup.Provides(".config/agents-sandbox/pi/notes.md") || !strings.Contains(fmt.Sprint(setup.Warnings), ".pi/agent/linked is left out") {
+		t.Error(setup.Files, setup.Warnings)
 	}
 }
 

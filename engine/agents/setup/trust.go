@@ -40,6 +40,14 @@ func (s Sources) Gated() ([]config.GatedFile, error) {
 	if err := own.readVariables([]string{folder}); err != nil {
 		return nil, err
 	}
+	// A hook or a plugin may be copied from elsewhere in the checkout.
+	for _, m := range own.home {
+		if name, inside := g.place(m.source); inside && !model.Within(name, projectFolderName) {
+			if err := g.walk(filepath.Join(s.Checkout.Root, name), filepath.Join("..", name), false); err != nil {
+				return nil, fmt.Errorf("%s: home: read %s: %w", m.position, m.source, err)
+			}
+		}
+	}
 	details := g.describe(own)
 	return []config.GatedFile{{Path: folder, Content: model.Secret(g.content.String()), Details: details}}, nil
 }
@@ -59,6 +67,9 @@ func (g *gate) place(path string) (name string, inside bool) {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		path = resolved
 	}
+	if path == g.Checkout.Root {
+		return ".", true
+	}
 	if relative, inside := strings.CutPrefix(path, g.Checkout.Root+"/"); inside && model.IsTreePath(relative) {
 		return relative, true
 	}
@@ -73,9 +84,12 @@ func (g *gate) walk(path, name string, plainFile bool) error {
 	if plainFile {
 		return g.hash(path, name)
 	}
-	if place, inside := g.place(path); !inside {
+	place, inside := g.place(path)
+	if _, notLink := os.Readlink(path); !inside || notLink == nil && !model.Within(place, projectFolderName) {
+		// In the checkout too it may lead to what no sync would send, such as .env.
 		g.outside = append(g.outside, name+" → "+place)
-		fmt.Fprintf(&g.content, "%q → %q\n", name, place)
+	}
+	if !inside {
 		return nil
 	}
 	info, err := os.Stat(path)
@@ -129,7 +143,6 @@ func (g *gate) describe(own *Setup) (details []approval.Detail) {
 			line += ", run at start"
 		}
 		copies = append(copies, line)
-		g.noteLinks(m.source)
 	}
 	for _, mount := range own.Mounts {
 		place, _ := g.place(mount.Source)
@@ -146,7 +159,7 @@ func (g *gate) describe(own *Setup) (details []approval.Detail) {
 	add("Sets", "", keys)
 	add("Copies", "from this machine into an agent's sandbox", copies)
 	add("Mounts", "from this machine in an agent's sandbox", mounts)
-	add("Reads", "through links that leave the checkout", g.outside)
+	add("Reads", "through links that leave the folder", g.outside)
 	add("Variables", "", variables)
 	const mostListed = 30
 	listed := g.files[:min(len(g.files), mostListed)]
@@ -155,28 +168,4 @@ func (g *gate) describe(own *Setup) (details []approval.Detail) {
 	}
 	add("Configures", "the agent, its permissions and plugins included, with "+model.Count(len(g.files), "file"), listed)
 	return details
-}
-
-// noteLinks finds the links that leave the checkout from a folder of it that is copied.
-func (g *gate) noteLinks(source string) {
-	seen := map[string]bool{}
-	var visit func(folder string)
-	visit = func(folder string) {
-		entries, _ := os.ReadDir(folder)
-		for _, entry := range entries {
-			path := filepath.Join(folder, entry.Name())
-			if entry.Type().IsRegular() || entry.Name() == ".git" {
-				continue
-			}
-			if place, inside := g.place(path); !inside {
-				g.outside = append(g.outside, strings.TrimPrefix(path, g.Checkout.Root+"/")+" → "+place)
-			} else if !seen[place] {
-				seen[place] = true
-				visit(path)
-			}
-		}
-	}
-	if place, inside := g.place(source); inside || place == g.Checkout.Root {
-		visit(source)
-	}
 }

@@ -3,6 +3,7 @@
 # version is what the registry variable says, and a registry called "slow" never answers.
 newest=${npm_config_registry:-1.0.0}
 [ "$newest" != slow ] || exec sleep 600
+case $newest in http:*) echo "npm error cannot reach $newest" && exit 1 ;; esac
 [ "$1" = install ] || exec echo "$newest"
 for wanted; do :; done
 package=${wanted%@*} version=${wanted##*@}

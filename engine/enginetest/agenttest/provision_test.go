@@ -7,11 +7,13 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path"
 	"strings"
 	"testing"
 
 	"sandbar/engine"
 	"sandbar/engine/approval"
+	"sandbar/model"
 )
 
 const auth = ".local/share/opencode/auth.json"
@@ -84,6 +86,8 @@ func TestCredentialsLeaveOnlyAfterAnApproval(t *testing.T) {
 		if asked := w.questions(approval.Credentials); strings.Contains(asked, auth) || !strings.Contains(asked, "TOKEN") {
 			t.Fatal(asked)
 		}
+		_, _, _ = w.try(shell(`echo "refused $TOKEN" >&2; exit 1`))
+		holds(t, w.told(), "refused "+model.Redacted)
 		if found := w.filesHolding("3141592653"); found != nil {
 			t.Fatal(found)
 		}
@@ -145,5 +149,32 @@ func TestChangedMountsMoveTheHomeToANewSandbox(t *testing.T) {
 			t.Fatalf("%+v", listing.Rows)
 		}
 		equal(t, w.pull(w.row().Ref), "README.md")
+	})
+}
+
+func TestNothingIsWrittenThroughAMount(t *testing.T) {
+	each(t, "local", func(t *testing.T, w *world) {
+		w.agent = "opencode"
+		mine := []string{"a [b],c/settings.xml", ".config/opencode/opencode.json"}
+		for _, name := range mine {
+			w.home(name, "mine\n")
+			must(t, errors.Join(os.Chmod(w.Home+"/"+name, 0o666), os.Chmod(path.Dir(w.Home+"/"+name), 0o777)))
+		}
+		w.sh("mkdir ~/'a [b],c'; echo theirs | tee ~/'a [b],c'/settings.xml >~/.config/opencode/opencode.json")
+
+		const mounts = "mounts: {'/home/dev/a [b],c': '~/a [b],c', /home/dev/.config/opencode: ~/.config/opencode}\n"
+		w.setup("config.yaml", mounts)
+		equal(t, w.sh("cat ~/'a [b],c'/settings.xml ~/'a [b],c.covered'/settings.xml"), "mine\ntheirs")
+		w.setup("config.yaml", mounts+"provision-host-config: false\n")
+		w.sh("true")
+		w.setup("opencode/opencode-a.json", `{"a":1}`)
+		_, _, err := w.try(shell("true"))
+		fails(t, err, "opencode.jsonc lies in a mount")
+		for _, name := range mine {
+			equal(t, w.read("../home/"+name), "mine\n")
+		}
+		w.setup("config.yaml", "mounts: {/home/user/project: ~/.config}\n")
+		_, _, err = w.try(shell("true"))
+		fails(t, err, "would hide")
 	})
 }

@@ -1,9 +1,13 @@
 package agenttest_test
 
 import (
+	"context"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
+	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -86,6 +90,13 @@ func TestWorktreesArePulledAgainstTheirOwnBaseline(t *testing.T) {
 		if holds(t, w.told(), "has no v1"); code != 125 {
 			t.Fatal(code)
 		}
+
+		// Without its folder, a worktree's commits are only on its branch.
+		w.sh("rm -r ~/.local/share/opencode/worktree/fix-1")
+		w.answer = approval.Deny
+		_, err := w.engine().Destroy(t.Context(), ref)
+		denied(t, err)
+		holds(t, w.questions(approval.Discard), "opencode/fix-1")
 	})
 }
 
@@ -97,10 +108,8 @@ func TestChangesOutlastARemoteSandbox(t *testing.T) {
 		record := filepath.Join(w.Open().Paths().Records, records.Name(ref)+".json")
 		running, err := os.ReadFile(record)
 		must(t, err)
-		staged := filepath.Join(w.Open().Paths().SandboxState(ref), "staged")
-		must(t, os.Rename(staged, staged+".kept"))
-		_, err = w.engine().Destroy(t.Context(), ref)
-		must(t, errors.Join(err, os.Rename(staged+".kept", staged), os.WriteFile(record, running, 0o600)))
+		w.lose(ref)
+		must(t, os.WriteFile(record, running, 0o600))
 
 		// Clearing away the stale record asks nothing, and so loses nothing.
 		w.answer = approval.Deny
@@ -118,26 +127,139 @@ func TestChangesOutlastARemoteSandbox(t *testing.T) {
 	})
 }
 
-func TestWorkAndLoginAreBackAfterADeadline(t *testing.T) {
+// reachDeadline has the agent's sandbox preserved and retired.
+func (w *world) reachDeadline() {
+	w.t.Helper()
+	row, eng := w.row(), w.engine()
+	// A buffer as long as the lifetime spares the wait.
+	_, err := records.Document[model.Note](filepath.Join(eng.Paths().SandboxState(row.Ref), "note.json")).Update(func(note *model.Note) error {
+		note.Settings.FinalSnapshotBufferMs = time.Until(row.Deadline()).Milliseconds()
+		return nil
+	})
+	must(w.t, err)
+	defer eng.KeepDeadlines(0)()
+	eventually(w.t, "the sandbox is retired", func() bool {
+		latest, _ := eng.Row(row.Ref)
+		return latest.State == model.Paused || latest.State == model.Terminated
+	})
+}
+
+func TestWorkLoginAndLimitAreBackAfterADeadline(t *testing.T) {
 	each(t, "e2b modal", func(t *testing.T, w *world) {
 		w.agent = "opencode"
 		w.home(auth, "login\n")
 		w.sh("echo edit >>README.md")
-		row, eng := w.row(), w.engine()
-		// A buffer as long as the lifetime spares the wait.
-		_, err := records.Document[model.Note](filepath.Join(eng.Paths().SandboxState(row.Ref), "note.json")).Update(func(note *model.Note) error {
-			note.Settings.FinalSnapshotBufferMs = time.Until(row.Deadline()).Milliseconds()
-			return nil
-		})
+		_, err := w.engine().SetAgentLimit(t.Context(), w.row().Ref, 7, false)
 		must(t, err)
-		stop := eng.KeepDeadlines(0)
-		eventually(t, "the sandbox is retired", func() bool {
-			latest, _ := eng.Row(row.Ref)
-			return latest.State == model.Paused || latest.State == model.Terminated
-		})
-		stop()
-		equal(t, w.sh("cat README.md ~/"+auth), "shop\nedit\nlogin")
+		w.reachDeadline()
+		equal(t, w.sh("cat README.md ~/"+auth+" ~/.sandbar/agent/limit"), "shop\nedit\nlogin\n7 0")
 		equal(t, w.pull(w.row().Ref), "README.md")
+	})
+}
+
+func TestFinalSnapshotOfAnAgentHoldsNoCredential(t *testing.T) {
+	each(t, "modal", func(t *testing.T, w *world) {
+		w.agent = "opencode"
+		w.home(auth, "login-2718")
+		w.home(".config/opencode/provider.json", "login-2718")
+		w.home("earlier.key", "login-2718")
+		w.setup("opencode/opencode-key.json", `{"apiKey":"login-2718"}`)
+		w.setup("config.yaml", "home: {earlier.key: }\n")
+		const search = "grep -rls 'login-271[8]' ~ /dev/shm | wc -l"
+		equal(t, w.sh("echo edit >>README.md; "+search), "4")
+		// The home moves, and keeps a file that the setup no longer names.
+		w.stop(false)
+		w.setup("config.yaml", "")
+		equal(t, w.sh(search), "4")
+		w.reachDeadline()
+
+		kept, _ := w.engine().AllSnapshots()
+		if len(kept) != 1 {
+			t.Fatal(kept, w.told())
+		}
+		row, err := w.engine().Create(t.Context(), engine.CreateOptions{Snapshot: kept[0].SnapshotID})
+		must(t, err)
+		equal(t, w.inside(row.Ref, "cat ~/project/README.md; "+search), "shop\nedit\n0")
+	})
+}
+
+// inside runs a job, and returns its output.
+func (w *world) inside(ref model.Ref, script string) string {
+	w.t.Helper()
+	result, err := w.engine().Exec(w.t.Context(), ref, engine.ExecOptions{JobOptions: engine.JobOptions{Command: script}})
+	must(w.t, err)
+	return strings.TrimSpace(result.Log.Text)
+}
+
+// lose ends a sandbox as its provider would, and leaves what is staged of it.
+func (w *world) lose(ref model.Ref) {
+	w.t.Helper()
+	staged := filepath.Join(w.Open().Paths().SandboxState(ref), "staged")
+	must(w.t, os.Rename(staged, staged+".kept"))
+	_, err := w.engine().Destroy(w.t.Context(), ref)
+	must(w.t, errors.Join(err, os.Rename(staged+".kept", staged)))
+}
+
+func TestChangesAreStagedWhileAttached(t *testing.T) {
+	each(t, "e2b", func(t *testing.T, w *world) {
+		// Neither a file over the limit nor one that never stands still may hold the rest back.
+		w.Configure(`{"maxSourceMiB":1}`)
+		options := shell("head -c 2000000 /dev/zero >big; echo edit >>README.md; while :; do echo >>busy.txt; sleep 0.01; done")
+		options.Agent = w.agent
+		session, err := w.engine().StartAgent(t.Context(), options)
+		must(t, err)
+		ctx, die := context.WithCancel(t.Context())
+		var client sync.WaitGroup
+		client.Go(func() { _, _ = session.Run(ctx, nil, io.Discard) })
+		eventually(t, "the edit is staged", func() bool {
+			list, _ := os.ReadFile(filepath.Join(w.Open().Paths().SandboxState(session.Ref), "staged", "changes.json"))
+			return strings.Contains(string(list), "README.md")
+		})
+		die()
+		client.Wait()
+		w.lose(session.Ref)
+		holds(t, w.pull(session.Ref), "README.md")
+		equal(t, w.read("README.md"), "shop\nedit\n")
+	})
+}
+
+func TestFailedStartLeavesAStoppedHomeStopped(t *testing.T) {
+	each(t, "e2b modal", func(t *testing.T, w *world) {
+		w.sh("echo edit >>README.md")
+		w.stop(false)
+		w.Setenv("npm_config_registry", "http://me:pw-1618033988@registry.test/")
+		_, _, err := w.try(engine.AgentOptions{Rebuild: true})
+		fails(t, err, "cannot reach http://registry.test/")
+		homes, err := w.engine().AgentHomes()
+		if err != nil || len(homes) != 1 || homes[0].State == string(model.Running) {
+			t.Fatal(homes, err)
+		}
+		w.Setenv("npm_config_registry", "")
+
+		// The next sandbox ends before its client has looked at it.
+		session, err := w.engine().StartAgent(t.Context(), engine.AgentOptions{Agent: w.agent})
+		must(t, err)
+		w.lose(session.Ref)
+		equal(t, w.pull(session.Ref), "README.md")
+	})
+}
+
+func TestSavedHomeYieldsToNoOtherSandbox(t *testing.T) {
+	each(t, "modal", func(t *testing.T, w *world) {
+		w.sh("true")
+		forgotten, err := w.engine().Forget(w.row().Ref)
+		must(t, err)
+		w.sh("echo kept >~/memory")
+		w.stop(false)
+		_, err = w.engine().Leftovers(t.Context())
+		must(t, err)
+		_, _, err = w.try(shell("true"))
+		fails(t, err, "both a saved home and the sandbox")
+		_, err = w.engine().StopAgent(t.Context(), forgotten.Ref, false)
+		fails(t, err, "both a saved home and the sandbox")
+		_, err = w.engine().Destroy(t.Context(), forgotten.Ref)
+		must(t, err)
+		equal(t, w.sh("cat ~/memory"), "kept")
 	})
 }
 
