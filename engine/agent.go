@@ -134,8 +134,7 @@ func (e *Engine) updateAgent(ref model.Ref, change func(*model.Agent)) (model.Ag
 		return nil
 	})
 	if err == nil && changed {
-		// Watchers follow records only.
-		_, err = e.store.Update(ref, func(*model.Sandbox) error { return nil })
+		err = e.wakeWatchers(ref)
 	}
 	return *cmp.Or(note.Agent, &model.Agent{}), err
 }

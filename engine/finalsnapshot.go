@@ -122,15 +122,7 @@ func keptByPausing(at *attached) bool {
 }
 
 func (e *Engine) noteFinal(ref model.Ref, change func(*model.FinalSnapshot)) error {
-	_, err := e.note(ref).Update(func(note *model.Note) error {
-		change(&note.Final)
-		return nil
-	})
-	if err == nil {
-		// Watchers follow records only.
-		_, err = e.store.Update(ref, func(*model.Sandbox) error { return nil })
-	}
-	return err
+	return e.changeNote(ref, func(note *model.Note) { change(&note.Final) })
 }
 
 func (e *Engine) preserveByPausing(ctx context.Context, at *attached) error {

@@ -49,11 +49,6 @@ func programsOf(name model.ServiceName) []string {
 
 func root(box remote.Box) string { return path.Join(box.Home(), ".sandbar", "services") }
 
-// LogPath is the file in the sandbox that holds a service's output.
-func LogPath(box remote.Box, name model.ServiceName) string {
-	return path.Join(root(box), string(name), "log")
-}
-
 func control(ctx context.Context, box remote.Box, calls string) (string, error) {
 	const preamble = "root=$1 project=$2 keeper=$3 gate=$4\n"
 	reply, err := box.Output(ctx, remote.Script{
