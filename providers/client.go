@@ -49,7 +49,7 @@ func (c *Client) Create(ctx context.Context, spec Spec) (Info, error) {
 		info, err = c.adapter.Create(ctx, spec)
 		return err
 	}, func(err error) bool { return info.ID == "" && nothingDone(err) })
-	if info.ID == "" && errors.Is(err, ErrRefused) {
+	if info.ID == "" && errors.Is(err, ErrRefused) && !errors.Is(err, ErrUnsent) {
 		// A request that was repeated on the way is refused for the name that it took itself.
 		if found, ok := c.findCreated(ctx, spec.Token, 0); ok {
 			return found, nil

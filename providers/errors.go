@@ -31,6 +31,9 @@ var (
 	ErrTimeout = errors.New("the command in the sandbox timed out")
 )
 
+// ErrUnsent is an ErrRefused that the adapter found by itself, before any request.
+var ErrUnsent = fmt.Errorf("%w", ErrRefused)
+
 // Error is a classified failure. Its message never holds a key or a token.
 type Error struct {
 	Kind    error

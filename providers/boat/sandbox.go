@@ -25,7 +25,7 @@ func (a *adapter) sizeFor(wanted providers.Resources) (string, error) {
 			return size, nil
 		}
 	}
-	return "", providers.Errorf(providers.ErrRefused, "Boat's largest size is 8 vCPUs and 16384 MiB")
+	return "", providers.Errorf(providers.ErrUnsent, "Boat's largest size is 8 vCPUs and 16384 MiB")
 }
 
 type sandbox struct {

@@ -97,7 +97,7 @@ func (a *adapter) createRequest(spec providers.Spec) (route string, body createR
 	wanted := providers.Resources{CPUCores: spec.Resources.CPUCores, MemoryMiB: cmp.Or(spec.Resources.MemoryMiB, a.options.MemoryMB)}
 	if wanted != (providers.Resources{}) {
 		if body.size = sizeFor(wanted); body.size == (size{}) {
-			return "", body, providers.Errorf(providers.ErrRefused, "OpenComputer's largest size is 4 CPUs and 16384 MiB")
+			return "", body, providers.Errorf(providers.ErrUnsent, "OpenComputer's largest size is 4 CPUs and 16384 MiB")
 		}
 	}
 	if spec.Snapshot != "" {
