@@ -4,6 +4,7 @@ package main
 
 import (
 	"os"
+	"runtime/debug"
 
 	"sandbar/providers/all"
 	"sandbar/ui/cli"
@@ -13,6 +14,9 @@ import (
 var version = "devel"
 
 func main() {
+	// Most runs are over before a collection would pay; the limit keeps large ones lean.
+	debug.SetGCPercent(300)
+	debug.SetMemoryLimit(100 << 20)
 	os.Exit(cli.Main(cli.Program{
 		Args:    os.Args[1:],
 		Stdin:   os.Stdin,

@@ -29,7 +29,7 @@ func measureAgents(l *lab) {
 		state   string
 		prepare func()
 	}{{"a running sandbox", nil}, {"a stopped sandbox", u.doing("agent", "stop")}, {"a new sandbox, 500 files", reset}} {
-		bound("What `agent run` adds, in "+c.state, milliseconds(race(l.runs, c.prepare, run)[0]-alone), 300, "ms")
+		bound("What `agent run` adds, in "+c.state, milliseconds(race(l.runs, c.prepare, run)[0]-alone), 300, " ms")
 	}
 
 	// Each round mirrors the same files to a new place, so that all of them are sent.
@@ -51,5 +51,5 @@ func measureAgents(l *lab) {
 	l.run("", "rm", "-r", skills)
 	run()
 	compare("Provisioning 2,000 mirrored files, over a start without them", times[0]-race(l.runs, nil, run)[0], "`cp -a`", times[1], 2)
-	bound("What `agent run` adds with those files unchanged", milliseconds(unchanged-alone), 300, "ms")
+	bound("What `agent run` adds with those files unchanged", milliseconds(unchanged-alone), 300, " ms")
 }

@@ -17,7 +17,6 @@ import (
 	"sandbar/engine/approval"
 	"sandbar/model"
 	"sandbar/providers"
-	"sandbar/records"
 )
 
 // AgentOptions describes a start of an agent. Every field may be left out.
@@ -219,11 +218,7 @@ func (e *Engine) StartAgent(ctx context.Context, options AgentOptions) (*AgentSe
 }
 
 func (e *Engine) lockAgent(ctx context.Context, place agentPlace) (unlock func(), err error) {
-	if unlock, err = records.TryLock(place.path("lock")); unlock != nil || err != nil {
-		return unlock, err
-	}
-	e.step("waiting for another start or stop of this agent")
-	return records.Lock(ctx, place.path("lock"))
+	return e.takeTurn(ctx, place.path("lock"), "another start or stop of this agent")
 }
 
 // existingSandbox returns the agent's sandbox as it stands, or a row without a record.

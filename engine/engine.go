@@ -131,6 +131,15 @@ func (e *Engine) trustedConfig() (*config.Config, error) {
 	return cfg, cfg.Usable()
 }
 
+// takeTurn takes a lock among this machine's processes, and says so if it must wait.
+func (e *Engine) takeTurn(ctx context.Context, lock, holder string) (unlock func(), err error) {
+	if unlock, err = records.TryLock(lock); unlock != nil || err != nil {
+		return unlock, err
+	}
+	e.step("waiting for %s", holder)
+	return records.Lock(ctx, lock)
+}
+
 func (e *Engine) step(format string, args ...any) {
 	e.report(Notice{Text: fmt.Sprintf(format, args...), Step: true})
 }

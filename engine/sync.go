@@ -13,7 +13,6 @@ import (
 	"sandbar/engine/mirror"
 	"sandbar/engine/source"
 	"sandbar/model"
-	"sandbar/records"
 )
 
 // scanFreshFor is how long a Scan stands in for scanning again.
@@ -34,9 +33,6 @@ type SyncOptions struct {
 	Scan *Scan
 	// Progress may be nil. It is called often.
 	Progress func(model.Progress)
-	// GuardChanges asks before undoing anything that was changed in the sandbox.
-	// That is always so for an agent's sandbox.
-	GuardChanges bool
 }
 
 // SyncResult is a sync that the sandbox has verified and applied.
@@ -101,13 +97,6 @@ func (e *Engine) PlanSync(ctx context.Context, ref model.Ref) (model.Plan, error
 	return scan.tree.Plan(model.Diff(e.baseOf(row.Sandbox).Files, scan.tree.Files)), nil
 }
 
-// Unsynced counts the local changes since a sandbox's last sync, without calling
-// the provider.
-func (e *Engine) Unsynced(ctx context.Context, ref model.Ref) (int, error) {
-	plan, err := e.PlanSync(ctx, ref)
-	return len(plan.Changes), err
-}
-
 // Sync makes the sandbox's project folder equal the working tree.
 func (e *Engine) Sync(ctx context.Context, ref model.Ref, options SyncOptions) (SyncResult, error) {
 	return e.sync(ctx, ref, options, acting, &uploadConsent{})
@@ -130,7 +119,7 @@ func (e *Engine) sync(ctx context.Context, ref model.Ref, options SyncOptions, w
 		return SyncResult{}, err
 	}
 	isAgents := sandbox.IsAgent()
-	guard := syncGuard{Engine: e, sandbox: sandbox, consent: consent, guardChanges: options.GuardChanges || isAgents}
+	guard := syncGuard{Engine: e, sandbox: sandbox, consent: consent, guardChanges: isAgents}
 
 	// The manifest and the caches are written while the sandbox works.
 	var saving sync.WaitGroup
@@ -172,10 +161,5 @@ func (e *Engine) sync(ctx context.Context, ref model.Ref, options SyncOptions, w
 // lockSync orders this machine's syncs and pulls of one sandbox, so that an older
 // scan is never published over a newer one.
 func (e *Engine) lockSync(ctx context.Context, ref model.Ref) (unlock func(), err error) {
-	path := filepath.Join(e.paths.SandboxState(ref), "sync.lock")
-	if unlock, err = records.TryLock(path); unlock != nil || err != nil {
-		return unlock, err
-	}
-	e.step("waiting for another sync to this sandbox")
-	return records.Lock(ctx, path)
+	return e.takeTurn(ctx, filepath.Join(e.paths.SandboxState(ref), "sync.lock"), "another sync to this sandbox")
 }

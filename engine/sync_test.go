@@ -121,8 +121,8 @@ func TestAnUploadIsApprovedWithItsFilesAndRecordedForGitterm(t *testing.T) {
 		w.equal("changes", len(w.sync().Changes), 0)
 		w.equal("approvals", len(w.asked), 1)
 		w.WriteFile("main.go", "2\n")
-		unsynced, err := w.eng.Unsynced(t.Context(), w.ref)
-		w.equal("unsynced", []any{unsynced, err}, []any{1, nil})
+		next, err := w.eng.PlanSync(t.Context(), w.ref)
+		w.equal("unsynced", []any{len(next.Changes), err}, []any{1, nil})
 	})
 }
 
@@ -139,7 +139,12 @@ func TestSyncAsksBeforeRemovingMostFilesOrUndoingGuardedChanges(t *testing.T) {
 
 	w.denied = approval.Discard
 	w.equal("files", w.sh("echo theirs >keep; ls src | wc -l"), "30\n")
-	_, err = w.eng.Sync(t.Context(), w.ref, engine.SyncOptions{GuardChanges: true})
+	_, err = records.Document[model.Note](filepath.Join(w.eng.Paths().SandboxState(w.ref), "note.json")).Update(func(note *model.Note) error {
+		note.Origin = model.FromAgent
+		return nil
+	})
+	w.check(err)
+	_, err = w.eng.Sync(t.Context(), w.ref, engine.SyncOptions{})
 	w.fails(err, "Undo 1 change")
 	w.equal("the sandbox's change", w.sh("cat keep"), "theirs\n")
 }

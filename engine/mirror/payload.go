@@ -28,7 +28,7 @@ const (
 // payload writes the archive that publish.sh reads:
 //
 //	tree/     the files to put in place
-//	sums      their hashes
+//	sums      their hashes; those in more-sums are checked alongside
 //	recipes   the files to assemble, each from a list in pieces/
 //	dropped   staged files that changed while they were read
 //	written, removed, emptied, parents, touched    lists of paths
@@ -41,7 +41,7 @@ type payload struct {
 	progress model.Progress
 	report   func(model.Progress)
 
-	sums, recipes, dropped []string
+	sums, moreSums, recipes, dropped []string
 	// skipped are the files that changed after the scan, and so are not sent.
 	skipped []string
 }
@@ -130,11 +130,21 @@ func (p *payload) writeFile(reader *source.Reader, file upload) error {
 	case recipe != "":
 		p.recipes = append(p.recipes, recipe+" "+file.SHA256, "./"+file.Path)
 	case strings.Contains(file.Path, `\`):
-		p.sums = append(p.sums, `\`+file.SHA256+"  ./"+strings.ReplaceAll(file.Path, `\`, `\\`))
+		p.addSum(`\` + file.SHA256 + "  ./" + strings.ReplaceAll(file.Path, `\`, `\\`))
 	default:
-		p.sums = append(p.sums, file.SHA256+"  ./"+file.Path)
+		p.addSum(file.SHA256 + "  ./" + file.Path)
 	}
 	return nil
+}
+
+// addSum gives the second half of a large upload to a second process.
+func (p *payload) addSum(line string) {
+	const worthAProcess = 512 << 10
+	if len(p.sums) > 0 && p.progress.Bytes > max(worthAProcess, p.progress.TotalBytes/2) {
+		p.moreSums = append(p.moreSums, line)
+	} else {
+		p.sums = append(p.sums, line)
+	}
 }
 
 // writePieces stages an empty file with the right mode, for the script to fill.
@@ -187,6 +197,7 @@ func (p *publisher) writePayload(w io.Writer, mode mode, step *Step) (skipped []
 		required bool
 	}{
 		{"sums", "", out.sums, false},
+		{"more-sums", "", out.moreSums, false},
 		{"recipes", "", out.recipes, false},
 		{"dropped", "./", out.dropped, false},
 		{"written", "./", step.written, true},

@@ -17,7 +17,7 @@ import (
 const (
 	// wasteLimit is the most that is uploaded on the guess that the sandbox is as
 	// it was left. Above it, a request that asks first costs less than a wrong guess.
-	wasteLimit = 1 << 20
+	wasteLimit, wasteLimitHere = 1 << 20, 128 << 20
 	// headStartLimit is how old a search for drift may be when its archive arrives.
 	headStartLimit = 5 * time.Second
 	maxRequests    = 12
@@ -161,10 +161,17 @@ func (p *publisher) next() (mode, *Step) {
 		return force, step
 	case p.base.Digest == p.tree.Digest && len(step.Changes) == 0:
 		return check, step
-	case step.bytes() > wasteLimit:
+	case step.bytes() > p.wasteLimit():
 		return survey, &Step{touched: step.touched}
 	}
 	return strict, step
+}
+
+func (p *publisher) wasteLimit() int64 {
+	if p.target.box.Client.Capabilities.OnThisMachine {
+		return wasteLimitHere
+	}
+	return wasteLimit
 }
 
 func (p *publisher) open(ctx context.Context, mode mode) *request {

@@ -50,7 +50,13 @@ verify() {
 	[ ! -s "$work/dropped" ] || (cd "$work/tree" && xargs -d '\n' rm -f <"$work/dropped") || return
 	[ ! -s "$work/recipes" ] || assemble || return
 	[ -s "$work/sums" ] || return 0
-	cd "$work/tree" && sha256sum --check --status --strict ../sums && cd "$target" || return
+	cd "$work/tree" || return
+	helper=
+	if [ -s ../more-sums ]; then
+		sha256sum --check --status --strict ../more-sums &
+		helper=$!
+	fi
+	sha256sum --check --status --strict ../sums && { [ -z "$helper" ] || wait "$helper"; } && cd "$target" || return
 }
 
 # Lists the files among the paths in $1 that are not as a sync left them.
@@ -132,7 +138,8 @@ commit() {
 	trap '' HUP INT TERM PIPE
 	# Until the end, the state tells the next sync to trust nothing but hashes.
 	[ "$shape" = same ] || cat "$work/written" >>"$state/pending" || exit
-	echo >"$state/settled" || exit
+	# It is overwritten in place, since ext4 sends a truncated file to the disk.
+	echo 1<>"$state/settled" || exit
 	clear_parents
 	keep_strangers
 	[ ! -s "$work/bases" ] || [ ! -d "$aside" ] || cat "$work/bases" >>"$state/aside/bases" || exit
@@ -148,7 +155,7 @@ commit() {
 			cut -b 3- "$work/files" >"$work/current.files" &&
 			mv "$work/current.files" "$shared" && mv "$work/files" "$work/folders" "$state" && : >"$state/pending" || exit
 	fi
-	mv "$work/ledger" "$state" && printf %s "$digest" >"$shared/current.digest" && echo "$digest" >"$state/settled" || exit
+	mv "$work/ledger" "$state" && printf %s "$digest" >"$shared/current.digest" && echo "$digest" 1<>"$state/settled" || exit
 	[ ! -e "$work/aside" ] || { echo '#aside' && cat "$work/aside"; }
 }
 

@@ -23,7 +23,7 @@ const (
 	largestScript = 120 << 10
 	// Parts start small, so that the script has work early, and grow with the
 	// upload, so that a large one takes few requests.
-	smallestPart, largestPart = 512 << 10, 4 << 20
+	smallestPart, largestPart = 512 << 10, 2 << 20
 )
 
 // runWithInput streams the input, or else puts it in the script, or else uploads

@@ -17,6 +17,9 @@ func (a *app) canPrompt() bool { return !a.json && isTerminal(a.Stdin) && isTerm
 func (a *app) ask(ctx context.Context, request approval.Request) (approval.Decision, error) {
 	switch {
 	case a.yes:
+		if request.Action == approval.Discard {
+			a.notice("%s Yes, by --yes.\n  %s", request.Question, strings.Join(request.Lines(), "\n  "))
+		}
 		return approval.Once, nil
 	case !a.canPrompt():
 		return approval.Deny, approval.Unanswered(request, "Pass --yes, or run it in a terminal.")
