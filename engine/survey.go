@@ -76,14 +76,15 @@ func (e *Engine) planSurvey(ctx context.Context, scope Scope, rows []model.Row) 
 		if row.State == model.Terminated {
 			continue
 		}
-		own, err := e.ownerOf(ctx, row, configs)
-		if err == nil {
+		switch own, err := e.ownerOf(ctx, row, configs); {
+		case err == nil:
 			s.ask(own.account)
 			s.expected[own.key()] = append(s.expected[own.key()], ownedRow{row, own})
-		} else if errors.Is(err, config.ErrUntrusted) && e.inCheckout(row.Project) && !row.Gone(now) {
+		case row.Gone(now):
+		case errors.Is(err, config.ErrUntrusted) && e.inCheckout(row.Project):
 			// The notice above has named the files.
 			s.cannotAsk(row.Account, row.Provider, config.ErrUntrusted)
-		} else if !row.Gone(now) {
+		default:
 			s.cannotAsk(row.Account, row.Provider, err)
 		}
 	}

@@ -137,7 +137,7 @@ func (w *syncWorld) webSocketPasses() {
 		HTTPClient: browser, HTTPHeader: http.Header{"Origin": {strings.TrimSuffix(link.Address, "/")}},
 	})
 	w.check(err)
-	defer conn.CloseNow()
+	defer func() { _ = conn.CloseNow() }()
 	_, message, err := conn.Read(w.t.Context())
 	w.check(err)
 	w.equal("message", string(message), "hello")
@@ -248,7 +248,7 @@ const pluginsRecord = `{
 func madeByThePlugin(t *testing.T, world *enginetest.World, name string, public bool) *syncWorld {
 	w := &syncWorld{World: world, t: t, eng: world.Open()}
 	account := w.Emulator.Account(w.Emulator.URL).Named(name, t.TempDir())
-	definition, _ := providers.Catalog(all.Definitions()).Find(account.Mode, account.Provider)
+	definition, _ := all.Definitions().Find(account.Mode, account.Provider)
 	adapter, err := definition.Open(account)
 	w.check(err)
 	ourLabel := regexp.MustCompile(`"sandbar_\w+":"\w*",|,"sandbar_\w+":"\w*"`)

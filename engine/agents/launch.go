@@ -127,11 +127,11 @@ func (s Sandbox) Script(launch Launch) (string, []model.Variable) {
 	case Shell:
 		step(`export SANDBAR_AGENT_SHELL=1; [ $# = 0 ] || exec "$@"; exec "$(command -v bash || echo sh)" -i`)
 	case Interactive:
-		command := "exec " + model.Quote(program)
+		words := []string{"exec", model.Quote(program)}
 		for _, arg := range args {
-			command += " " + strings.ReplaceAll(model.Quote(expand.Replace(arg)), "{dir}", `'"$PWD"'`)
+			words = append(words, strings.ReplaceAll(model.Quote(expand.Replace(arg)), "{dir}", `'"$PWD"'`))
 		}
-		step(command + ` "$@"`)
+		step(strings.Join(words, " ") + ` "$@"`)
 	}
 	return s.script(launchScript+steps.String(), launch.Args...), variables
 }

@@ -46,9 +46,21 @@ assemble() {
 	done <"$work/recipes"
 }
 
+# Stamps the staged files, a tick before anything else can write to them.
+stamp_staged() {
+	cd "$work/tree" && { look "$work/written" "-printf '$stamp\\n'" >"$work/staged" || :; } && tick
+}
+
 verify() {
+	stamper=
 	[ ! -s "$work/dropped" ] || (cd "$work/tree" && xargs -d '\n' rm -f <"$work/dropped") || return
 	[ ! -s "$work/recipes" ] || assemble || return
+	if [ -s "$work/written" ] && [ -d "$work/tree" ]; then
+		stamp_staged >/dev/null &
+		stamper=$!
+	else
+		: >"$work/staged"
+	fi
 	[ -s "$work/sums" ] || return 0
 	cd "$work/tree" || return
 	helper=
@@ -175,12 +187,7 @@ if ! verify; then
 	echo '#corrupt'
 	exit
 fi
-if [ -s "$work/written" ] && [ -d "$work/tree" ]; then
-	cd "$work/tree" && { look "$work/written" "-printf '$stamp\\n'" >"$work/staged" || :; } && cd "$target" || exit
-	tick
-else
-	: >"$work/staged"
-fi
+[ -z "$stamper" ] || wait "$stamper" || exit
 wait
 if [ -e "$work/unscanned" ]; then
 	echo "the search for changed files failed; the sandbox's disk may be full" >&2

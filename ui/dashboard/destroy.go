@@ -47,9 +47,10 @@ func (p *panel) askToDestroy(items []model.Leftover, destroy func()) {
 				if item.RunningJobs > 0 {
 					risks = append(risks, "ends "+model.Count(item.RunningJobs, "running job"))
 				}
-				if item.Sweep == model.SweepUnknown {
+				switch item.Sweep {
+				case model.SweepUnknown:
 					risks = append(risks, "not made here: it may be a teammate's")
-				} else if item.Sweep == model.SweepNever {
+				case model.SweepNever:
 					risks = append(risks, "it holds work")
 				}
 				if len(risks) > 0 {

@@ -137,14 +137,15 @@ func (w *rewriter) yamlValue(node *yaml.Node, depth int) error {
 	}
 	w.write(node.Line, brackets[:1])
 	for i, child := range node.Content {
-		if node.Kind != yaml.MappingNode || i%2 == 1 {
+		switch {
+		case node.Kind != yaml.MappingNode || i%2 == 1:
 			if err := w.yamlValue(child, depth+1); err != nil {
 				return err
 			}
 			w.write(0, ",")
-		} else if child.Kind != yaml.ScalarNode || child.ShortTag() == "!!merge" {
+		case child.Kind != yaml.ScalarNode || child.ShortTag() == "!!merge":
 			return w.errorf(child.Line, "a key must be plain text; write the entries of a << merge out")
-		} else {
+		default:
 			w.write(child.Line, quote(child.Value)+":")
 		}
 	}

@@ -36,7 +36,7 @@ func sourceOf(entry jsonc.Node, others ...string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	valid := append(others, "source")
+	valid := slices.Concat(others, []string{"source"})
 	for _, field := range fields {
 		if !slices.Contains(valid, field.Key) {
 			return "", field.Unknown("field", valid)

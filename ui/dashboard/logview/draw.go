@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -25,12 +26,11 @@ func (w window) inheritedColour(i int) []byte {
 		if bytes.IndexByte(w.lines[j].data, ansi.ESC) < 0 {
 			continue
 		}
-		found := colourSequence().FindAll(w.lines[j].data, -1)
-		for k := len(found) - 1; k >= 0; k-- {
-			if count++; len(bytes.Trim(found[k], "\x1b[0m")) == 0 || count > mostSequences {
+		for _, sequence := range slices.Backward(colourSequence().FindAll(w.lines[j].data, -1)) {
+			if count++; len(bytes.Trim(sequence, "\x1b[0m")) == 0 || count > mostSequences {
 				return open
 			}
-			open = append(bytes.Clone(found[k]), open...)
+			open = append(bytes.Clone(sequence), open...)
 		}
 	}
 	return open

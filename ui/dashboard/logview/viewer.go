@@ -2,6 +2,7 @@ package logview
 
 import (
 	"context"
+	"slices"
 	"strconv"
 )
 
@@ -121,9 +122,9 @@ func (v *Viewer) abandon() {
 // lowest is the position at which the window's last row is at the bottom.
 func (v *Viewer) lowest() (top int64, skip int) {
 	room := v.height
-	for i := len(v.window.lines) - 1; i >= 0; i-- {
+	for i, line := range slices.Backward(v.window.lines) {
 		if room -= len(v.rows(i)); room <= 0 || i == 0 {
-			return v.window.lines[i].offset, max(0, -room)
+			return line.offset, max(0, -room)
 		}
 	}
 	return v.window.start, 0
