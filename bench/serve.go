@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"strings"
 
 	"sandbar/engine/enginetest"
 	"sandbar/providers/all/emulated"
@@ -30,8 +31,8 @@ func serve(ctx context.Context) error {
 	account := server.Account(server.URL)
 	fmt.Printf("The %s emulator listens at %s. Its sandboxes end with it.\n\n", emulator.Definition.Title, server.URL)
 	fmt.Printf("In ~/.config/sandbar/config.jsonc:\n  {\"accounts\": {\"emulated\": %s}}\n", account.Config())
-	for _, variable := range account.Environ() {
-		fmt.Println("In the environment:\n  export " + variable)
+	if variables := account.Environ(); len(variables) > 0 {
+		fmt.Println("In the environment:\n  export " + strings.Join(variables, " "))
 	}
 	fmt.Println("Then:\n  sandbar run --account emulated -- ls")
 	<-ctx.Done()
