@@ -45,14 +45,17 @@ func measureLocal(l *lab) {
 	bound("Its peak memory", u.peakMB(fetch...), peakLimitMB, " MB")
 
 	small := l.user(l.generatedTree(20))
+	writeFile(filepath.Join(small.home, ".config/sandbar/config.jsonc"), []byte(`{"snapshots":true}`))
 	var made string
 	times = race(l.runs, nil,
-		func() { made = small.sandbar("create") },
+		func() { made = small.sandbar("create", "--snapshot", "none") },
 		func() { small.sandbar("exec", made, "true") },
 		small.doing("list"),
+		small.doing("settings", "get"),
+		func() { small.sandbar("snapshot", "save", made, "--label", "bench", "--any-project") },
 		func() { small.sandbar("destroy", made) },
 		small.doing("run", "--rm", "true"))
-	for i, work := range []string{"`create`", "`exec true`", "`list`", "`destroy`", "`run --rm true`, 20 files"} {
+	for i, work := range []string{"`create`", "`exec true`", "`list`", "`settings get`", "`snapshot save`", "`destroy`", "`run --rm true`, 20 files"} {
 		bound(work, milliseconds(times[i]), noTarget, " ms")
 	}
 }

@@ -139,6 +139,22 @@ func TestSecretsReachTheScriptAndNothingElse(t *testing.T) {
 	})
 }
 
+func TestASecretsFileThatAKilledClientLeftIsSwept(t *testing.T) {
+	eachKind(t, func(t *testing.T, box Box) {
+		if box.Client.Capabilities.Secrets != providers.SecretsInFile {
+			return
+		}
+		leave := Call(`mkdir -p "$1" && touch -d '-6 minutes' "$1/old.env" && touch "$1/new.env"`, box.scratchRoot())
+		if err := box.Run(t.Context(), Script{Text: leave}); err != nil {
+			t.Fatal(err)
+		}
+		left, err := box.Output(t.Context(), Script{Text: Call(`ls "$1"`, box.scratchRoot()), Secrets: []model.Variable{{Name: "A", Value: "b"}}}, 100)
+		if err != nil || string(left) != "new.env\n" {
+			t.Errorf("left %q, %v", left, err)
+		}
+	})
+}
+
 func FuzzFramesDecodeAlikeHoweverTheyAreSplit(f *testing.F) {
 	f.Add([]byte("@o aGk=\nsh: oops\n@e YQ==\n@m\n@x 3\n"), 3)
 	f.Add([]byte("@o !!\n@x x\n"), 1)
