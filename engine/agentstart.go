@@ -12,6 +12,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"sandbar/engine/agents"
 	"sandbar/engine/agents/setup"
 	"sandbar/engine/approval"
@@ -177,12 +179,14 @@ func (e *Engine) StartAgent(ctx context.Context, options AgentOptions) (*AgentSe
 	if err != nil {
 		return nil, err
 	}
-	scan, err := s.ScanCheckout(ctx)
-	if err != nil {
-		return nil, err
-	}
+	var scan *Scan
+	var scanning errgroup.Group
+	scanning.Go(func() (err error) {
+		scan, err = s.ScanCheckout(ctx)
+		return err
+	})
 	supply, err := s.scanSupply(ctx, row)
-	if err == nil {
+	if err = cmp.Or(scanning.Wait(), err); err == nil {
 		err = s.approveSupply(ctx, supply)
 	}
 	if err == nil && s.plan.acct.caps.Mounts {
