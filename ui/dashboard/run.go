@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -33,6 +34,7 @@ func Run(ctx context.Context, eng *engine.Engine, options Options) error {
 	// Known from the start, the size lets the very first frame be the real one.
 	p.width, p.height, _ = term.GetSize(os.Stdout.Fd())
 	p.followRecords()
+	defer restoreAfterCrash(filepath.Join(eng.Paths().Cache, "crash.txt"))()
 	defer p.keepDeadlines()()
 	_, err := tea.NewProgram(p, tea.WithContext(ctx)).Run()
 	p.shutDown(func() { fmt.Fprintln(os.Stderr, "sandbar: waiting for a sandbox to be destroyed") })

@@ -116,7 +116,8 @@ func TestTheShellAndThePagerGiveThePanelBack(t *testing.T) {
 }
 
 func TestASignalRestoresTheTerminalAndStopsNoJob(t *testing.T) {
-	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGHUP, syscall.SIGINT} {
+	// SIGABRT ends the program as a panic that nothing recovers does.
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGHUP, syscall.SIGINT, syscall.SIGABRT} {
 		t.Run(signal.String(), func(t *testing.T) {
 			term := inTmux(t, "", `before=$(stty -g); sh -c 'echo $$ >../pid; exec sandbar'; [ "$before" = "$(stty -g)" ] && echo restored; exec cat`)
 			term.press("42 lines")
@@ -129,6 +130,10 @@ func TestASignalRestoresTheTerminalAndStopsNoJob(t *testing.T) {
 			term.press("restored")
 			if modes := term.do("display", "-p", "#{alternate_on} #{cursor_flag} #{mouse_any_flag}"); modes != "0 1 0" {
 				t.Errorf("alternate screen, cursor and mouse are %s", modes)
+			}
+			report, _ := os.ReadFile(filepath.Join(term.world.Home, ".cache/sandbar/crash.txt"))
+			if strings.Contains(string(report), "goroutine") != (signal == syscall.SIGABRT) {
+				t.Errorf("the crash report is %q", report)
 			}
 			term.jobStillRuns()
 		})
