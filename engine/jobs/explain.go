@@ -25,7 +25,7 @@ func Explain(job model.Job, state State, log string, caps providers.Capabilities
 		limit := model.ShortDuration(time.Duration(job.TimeoutMs) * time.Millisecond)
 		return append(hints, fmt.Sprintf("the job was stopped at its timeout of %s; give it more with --timeout, up to limits.maxJobMinutes", limit))
 	case model.JobLost:
-		return append(hints, "the job's result is unknown: its supervisor was killed or never started, or its sandbox stopped")
+		return append(hints, "the job's result is unknown: its supervisor was killed or never started, its sandbox stopped, or the sandbox's disk may be full")
 	case model.JobFailed:
 		if hint := explainFailure(job, state, strings.ToLower(log), caps); hint != "" {
 			return append(hints, hint)
