@@ -40,7 +40,12 @@ func TestMain(m *testing.M) {
 		return
 	}
 	if os.Getenv(seedVariable) == "" {
-		_ = os.Setenv(seedVariable, strconv.Itoa(rand.IntN(1e9)))
+		// The usual run is the same each time; a longer one explores.
+		seed := 1
+		if os.Getenv(roundsVariable) != "" {
+			seed = rand.IntN(1e9)
+		}
+		_ = os.Setenv(seedVariable, strconv.Itoa(seed))
 	}
 	fmt.Printf("%s=%s\n", seedVariable, os.Getenv(seedVariable))
 	uitest.Main(m)
