@@ -15,16 +15,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"sandbar/model"
+	"sandbar/model/testenv"
 )
 
 var shopTests = model.Ref{Mode: model.Direct, Provider: "e2b", Account: "e2b", ID: "i7k2m9x4q1w8e5r3t6y0u"}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func sampleStore(t *testing.T) *Store {
 	t.Helper()
@@ -48,16 +42,16 @@ func TestNamesAreGitterms(t *testing.T) {
 
 func TestAnUpdateChangesOnlyTheTime(t *testing.T) {
 	store := sampleStore(t)
-	listing := must(store.All())
+	listing := testenv.Must(store.All())
 	if len(listing.Records) != 8 || len(listing.Corrupt) != 0 {
 		t.Fatalf("read %d records, corrupt: %v", len(listing.Records), listing.Corrupt)
 	}
 	updatedAt := regexp.MustCompile(`"updatedAt": "\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z"`)
 	for _, record := range listing.Records {
 		path := store.path(record.Ref)
-		before := string(must(os.ReadFile(path)))
-		must(store.Update(record.Ref, touch))
-		after := string(must(os.ReadFile(path)))
+		before := string(testenv.Must(os.ReadFile(path)))
+		testenv.Must(store.Update(record.Ref, touch))
+		after := string(testenv.Must(os.ReadFile(path)))
 		if before == after {
 			t.Errorf("%s: updatedAt did not move", path)
 		}
@@ -74,21 +68,21 @@ func TestAnUpdateChangesOnlyTheTime(t *testing.T) {
 func TestUnknownFieldsSurviveAtEveryDepth(t *testing.T) {
 	store := sampleStore(t)
 	path := store.path(shopTests)
-	text := string(must(os.ReadFile(path)))
+	text := string(testenv.Must(os.ReadFile(path)))
 	anchors := []string{`"purpose"`, `"syncedAt"`, `"cwd"`, `"url"`, `"remotePath"`}
 	for i, anchor := range anchors {
 		text = strings.Replace(text, anchor, fmt.Sprintf(`"new%d": {"n": 12345678901234567890123}, %s`, i, anchor), 1)
 	}
 	text = strings.Replace(text, `"2026-12-01T11:00:00.000Z"`, `"soon"`, 1)
-	must(0, os.WriteFile(path, []byte(text), 0o600))
+	testenv.Must(0, os.WriteFile(path, []byte(text), 0o600))
 
-	must(store.Update(shopTests, func(record *model.Sandbox) error {
+	testenv.Must(store.Update(shopTests, func(record *model.Sandbox) error {
 		record.Name = "<a & b>\u2028é"
 		record.PutPreview(model.Preview{Port: 3000})
 		record.PutPreview(model.Preview{Port: 900})
 		return nil
 	}))
-	text = string(must(os.ReadFile(path)))
+	text = string(testenv.Must(os.ReadFile(path)))
 	if n := strings.Count(text, "12345678901234567890123"); n != len(anchors) {
 		t.Errorf("%d of %d unknown fields survived:\n%s", n, len(anchors), text)
 	}
@@ -104,23 +98,23 @@ func TestUnknownFieldsSurviveAtEveryDepth(t *testing.T) {
 
 func TestANewRecordIsPrivateAndHasNoNullTables(t *testing.T) {
 	store := NewStore(filepath.Join(t.TempDir(), "gitterm", "sandboxes"))
-	must(store.Upsert(model.Sandbox{Ref: shopTests}, touch))
+	testenv.Must(store.Upsert(model.Sandbox{Ref: shopTests}, touch))
 	for path, want := range map[string]os.FileMode{store.path(shopTests): 0o600, store.dir: 0o700, filepath.Dir(store.dir): 0o700} {
-		if got := must(os.Stat(path)).Mode().Perm(); got != want {
+		if got := testenv.Must(os.Stat(path)).Mode().Perm(); got != want {
 			t.Errorf("%s has mode %o, want %o", path, got, want)
 		}
 	}
-	text := string(must(os.ReadFile(store.path(shopTests))))
+	text := string(testenv.Must(os.ReadFile(store.path(shopTests))))
 	if !strings.Contains(text, "\"jobs\": {},\n  \"previews\": {},") || strings.Contains(text, "artifacts") {
 		t.Errorf("wrong empty tables:\n%s", text)
 	}
-	if entries := must(os.ReadDir(store.dir)); len(entries) != 1 {
+	if entries := testenv.Must(os.ReadDir(store.dir)); len(entries) != 1 {
 		t.Errorf("files left behind: %v", entries)
 	}
 }
 
 func TestACorruptRecordIsNamedKeptAndHidesNothing(t *testing.T) {
-	whole := must(os.ReadFile("testdata/" + Name(shopTests) + ".json"))
+	whole := testenv.Must(os.ReadFile("testdata/" + Name(shopTests) + ".json"))
 	for name, content := range map[string]string{
 		"cut": string(whole[:100]), "empty": "", "array": "[]", "no id": "{}",
 		"jobs as a list": strings.Replace(string(whole), `"previews": {`, `"previews": [], "x": {`, 1),
@@ -129,12 +123,12 @@ func TestACorruptRecordIsNamedKeptAndHidesNothing(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			store := sampleStore(t)
 			path := store.path(shopTests)
-			must(0, os.WriteFile(path, []byte(content), 0o600))
-			listing := must(store.All())
+			testenv.Must(0, os.WriteFile(path, []byte(content), 0o600))
+			listing := testenv.Must(store.All())
 			if len(listing.Records) != 7 || len(listing.Corrupt) != 1 || listing.Corrupt[0].Path != path {
 				t.Fatalf("%d records, corrupt: %v", len(listing.Records), listing.Corrupt)
 			}
-			if _, err := store.Upsert(model.Sandbox{Ref: shopTests}, touch); err == nil || string(must(os.ReadFile(path))) != content {
+			if _, err := store.Upsert(model.Sandbox{Ref: shopTests}, touch); err == nil || string(testenv.Must(os.ReadFile(path))) != content {
 				t.Errorf("the corrupt record was replaced: %v", err)
 			}
 		})
@@ -143,15 +137,15 @@ func TestACorruptRecordIsNamedKeptAndHidesNothing(t *testing.T) {
 
 func TestARecordAsAnEditorSavesIt(t *testing.T) {
 	store := sampleStore(t)
-	want := must(store.Load(shopTests))
-	text := strings.ReplaceAll(string(must(os.ReadFile(store.path(shopTests)))), "\n", "\r\n")
+	want := testenv.Must(store.Load(shopTests))
+	text := strings.ReplaceAll(string(testenv.Must(os.ReadFile(store.path(shopTests)))), "\n", "\r\n")
 	wide := []byte{0xff, 0xfe}
 	for _, b := range []byte(text) {
 		wide = append(wide, b, 0)
 	}
 	for _, content := range [][]byte{[]byte("\ufeff" + text + "\r\n"), wide} {
-		must(0, os.WriteFile(store.path(shopTests), content, 0o600))
-		if got := must(store.Load(shopTests)); string(must(Encode(got))) != string(must(Encode(want))) {
+		testenv.Must(0, os.WriteFile(store.path(shopTests), content, 0o600))
+		if got := testenv.Must(store.Load(shopTests)); string(testenv.Must(Encode(got))) != string(testenv.Must(Encode(want))) {
 			t.Errorf("read differently: %+v", got)
 		}
 	}
@@ -161,13 +155,13 @@ func TestConcurrentUpdatesAreAllKept(t *testing.T) {
 	dir := sampleStore(t).dir
 	lock := NewStore(dir).path(shopTests) + ".lock"
 	// Everyone starts by meeting a lock that a dead process left.
-	must(0, os.WriteFile(lock, []byte("1"), 0o600))
-	must(0, os.Chtimes(lock, time.Time{}, time.Now().Add(-31*time.Second)))
+	testenv.Must(0, os.WriteFile(lock, []byte("1"), 0o600))
+	testenv.Must(0, os.Chtimes(lock, time.Time{}, time.Now().Add(-31*time.Second)))
 	var wg sync.WaitGroup
 	for i := range 20 {
 		wg.Go(func() {
-			must(NewStore(dir).Update(shopTests, func(record *model.Sandbox) error {
-				if pid := string(must(os.ReadFile(lock))); pid != strconv.Itoa(os.Getpid()) {
+			testenv.Must(NewStore(dir).Update(shopTests, func(record *model.Sandbox) error {
+				if pid := string(testenv.Must(os.ReadFile(lock))); pid != strconv.Itoa(os.Getpid()) {
 					t.Errorf("the lock holds %q", pid)
 				}
 				record.Jobs.Put(model.Job{ID: "job_" + strconv.Itoa(i)})
@@ -176,7 +170,7 @@ func TestConcurrentUpdatesAreAllKept(t *testing.T) {
 		})
 	}
 	wg.Wait()
-	if jobs := must(NewStore(dir).Load(shopTests)).Jobs; len(jobs) != 24 {
+	if jobs := testenv.Must(NewStore(dir).Load(shopTests)).Jobs; len(jobs) != 24 {
 		t.Errorf("%d jobs, want 24", len(jobs))
 	}
 }
@@ -184,13 +178,13 @@ func TestConcurrentUpdatesAreAllKept(t *testing.T) {
 func TestAFreshLockIsWaitedFor(t *testing.T) {
 	store := sampleStore(t)
 	lock := store.path(shopTests) + ".lock"
-	must(0, os.WriteFile(lock, []byte("1"), 0o600))
+	testenv.Must(0, os.WriteFile(lock, []byte("1"), 0o600))
 	released := make(chan struct{})
 	time.AfterFunc(100*time.Millisecond, func() {
 		close(released)
 		_ = os.Remove(lock)
 	})
-	must(store.Update(shopTests, func(*model.Sandbox) error {
+	testenv.Must(store.Update(shopTests, func(*model.Sandbox) error {
 		select {
 		case <-released:
 		default:
@@ -204,12 +198,12 @@ func TestListingSeesQuickSameSizeChanges(t *testing.T) {
 	store := NewStore(t.TempDir())
 	for i := range 200 {
 		name := fmt.Sprintf("%03d", i)
-		must(store.Upsert(model.Sandbox{Ref: shopTests}, func(record *model.Sandbox) error {
+		testenv.Must(store.Upsert(model.Sandbox{Ref: shopTests}, func(record *model.Sandbox) error {
 			record.Name = name
 			return nil
 		}))
 		if i%2 == 0 {
-			if got := must(store.All()).Records[0].Name; got != name {
+			if got := testenv.Must(store.All()).Records[0].Name; got != name {
 				t.Fatalf("listed %s after writing %s", got, name)
 			}
 		}
@@ -225,20 +219,20 @@ func TestManifestMatchesGittermsVector(t *testing.T) {
 	}}
 	manifest.Seal()
 	store := sampleStore(t)
-	must(0, store.SaveManifest(manifest))
+	testenv.Must(0, store.SaveManifest(manifest))
 	path := filepath.Join(store.dir, "snapshots", "snap_fb2973b50b3f4e3f-e828acfc792e3bbc.json")
-	text := string(must(os.ReadFile(path)))
+	text := string(testenv.Must(os.ReadFile(path)))
 	const start = `{"id":"snap_fb2973b50b3f4e3f","digest":"fb2973b50b3f4e3fd88a87032900c009c0b45a67b948af8354c0f770d19e87b4","root":"/home/dev/shop","head":null,`
 	if !strings.HasPrefix(text, start) || !strings.HasSuffix(text, `"deleted":[],"modified":[],"untracked":[],"excluded":[],"bytes":14}`) {
 		t.Errorf("manifest: %s", text)
 	}
 
-	must(0, os.Chtimes(path, time.Time{}, time.Now().Add(-2*time.Hour)))
-	must(0, store.PruneManifests(must(store.All()).Records, time.Hour))
-	if loaded := must(store.LoadManifest(manifest.ID, manifest.Root)); len(loaded.Files) != 4 {
+	testenv.Must(0, os.Chtimes(path, time.Time{}, time.Now().Add(-2*time.Hour)))
+	testenv.Must(0, store.PruneManifests(testenv.Must(store.All()).Records, time.Hour))
+	if loaded := testenv.Must(store.LoadManifest(manifest.ID, manifest.Root)); len(loaded.Files) != 4 {
 		t.Errorf("loaded %+v", loaded)
 	}
-	must(0, store.PruneManifests(nil, time.Hour))
+	testenv.Must(0, store.PruneManifests(nil, time.Hour))
 	if _, err := os.Stat(path); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("an unused manifest was kept: %v", err)
 	}
@@ -247,16 +241,16 @@ func TestManifestMatchesGittermsVector(t *testing.T) {
 func TestADocumentOfANewerFormatIsRefusedAndKept(t *testing.T) {
 	document := Document[int](filepath.Join(t.TempDir(), "count.json"))
 	const newer = `{"version":2,"data":{"other":"shape"}}`
-	must(0, os.WriteFile(string(document), []byte(newer), 0o600))
+	testenv.Must(0, os.WriteFile(string(document), []byte(newer), 0o600))
 	_, err := document.Update(func(*int) error { return nil })
-	if err == nil || !strings.Contains(err.Error(), "upgrade sandbar") || string(must(os.ReadFile(string(document)))) != newer {
+	if err == nil || !strings.Contains(err.Error(), "upgrade sandbar") || string(testenv.Must(os.ReadFile(string(document)))) != newer {
 		t.Errorf("got %v", err)
 	}
 }
 
 func FuzzRecordsRoundTrip(f *testing.F) {
-	for _, path := range must(filepath.Glob("testdata/*.json")) {
-		f.Add(must(os.ReadFile(path)))
+	for _, path := range testenv.Must(filepath.Glob("testdata/*.json")) {
+		f.Add(testenv.Must(os.ReadFile(path)))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var first, second model.Sandbox
@@ -267,8 +261,8 @@ func FuzzRecordsRoundTrip(f *testing.F) {
 		if err != nil {
 			return // An update then fails, and leaves the file as it is.
 		}
-		must(0, Decode(once, &second))
-		if twice := must(Encode(&second)); string(once) != string(twice) {
+		testenv.Must(0, Decode(once, &second))
+		if twice := testenv.Must(Encode(&second)); string(once) != string(twice) {
 			t.Errorf("unstable:\n%s\n%s", once, twice)
 		}
 	})

@@ -11,6 +11,7 @@ import (
 	"go.uber.org/goleak"
 
 	"sandbar/model"
+	"sandbar/model/testenv"
 )
 
 func TestWatchFollowsTheFolderThroughEverything(t *testing.T) {
@@ -23,14 +24,14 @@ func TestWatchFollowsTheFolderThroughEverything(t *testing.T) {
 	// see writes a record, and re-reads only when signalled.
 	see := func(name string) {
 		t.Helper()
-		must(store.Upsert(model.Sandbox{Ref: shopTests}, func(record *model.Sandbox) error {
+		testenv.Must(store.Upsert(model.Sandbox{Ref: shopTests}, func(record *model.Sandbox) error {
 			record.Name = name
 			return nil
 		}))
 		for deadline := time.After(20 * time.Second); ; {
 			select {
 			case <-changes:
-				if all := must(store.All()).Records; len(all) == 1 && all[0].Name == name {
+				if all := testenv.Must(store.All()).Records; len(all) == 1 && all[0].Name == name {
 					return
 				}
 			case <-deadline:
@@ -42,16 +43,16 @@ func TestWatchFollowsTheFolderThroughEverything(t *testing.T) {
 	see("the folder was made")
 	see("a rename into place")
 	for range 5 {
-		must(0, os.RemoveAll(state))
+		testenv.Must(0, os.RemoveAll(state))
 		see("the folder was remade")
 		see("a change in the new folder")
 	}
 
 	// Far more events than the kernel queues, with nobody reading signals.
 	noise := filepath.Join(store.dir, "noise")
-	must(0, os.WriteFile(noise+"0", nil, 0o600))
+	testenv.Must(0, os.WriteFile(noise+"0", nil, 0o600))
 	for i := range 20000 {
-		must(0, os.Rename(noise+strconv.Itoa(i), noise+strconv.Itoa(i+1)))
+		testenv.Must(0, os.Rename(noise+strconv.Itoa(i), noise+strconv.Itoa(i+1)))
 	}
 	see("a flood of events")
 

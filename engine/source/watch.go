@@ -13,6 +13,7 @@ import (
 	"github.com/fsnotify/fsnotify"
 
 	"sandbar/model"
+	"sandbar/providers"
 )
 
 const (
@@ -73,7 +74,7 @@ func (w *Watcher) Wait(ctx context.Context, tree *Tree) {
 	}
 	switch {
 	case w.polling:
-		pause(ctx, max(pollInterval, 20*tree.took))
+		_ = providers.Sleep(ctx, max(pollInterval, 20*tree.took))
 	case !unwatched && ctx.Err() == nil:
 		w.mute(ctx, tree, filter)
 		w.gather(ctx, tree)
@@ -84,7 +85,7 @@ func (w *Watcher) Wait(ctx context.Context, tree *Tree) {
 // AwaitGit returns when GitBusy is false, or when ctx ends.
 func (w *Watcher) AwaitGit(ctx context.Context) {
 	for w.GitBusy() && ctx.Err() == nil {
-		pause(ctx, quietAfterSave)
+		_ = providers.Sleep(ctx, quietAfterSave)
 	}
 }
 
@@ -93,13 +94,6 @@ func (w *Watcher) AwaitGit(ctx context.Context) {
 func (w *Watcher) GitBusy() bool {
 	info, err := os.Stat(filepath.Join(w.gitDir, "index.lock"))
 	return w.gitDir != "" && err == nil && time.Since(info.ModTime()).Abs() < gitLockPatience
-}
-
-func pause(ctx context.Context, wait time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(wait):
-	}
 }
 
 // gather waits for an event that matters, and then for quiet.
