@@ -5,17 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"log"
 	"net"
 	"net/http"
-	"net/http/httputil"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	"sandbar/model"
+	"sandbar/providers/wire"
 	"sandbar/records"
 )
 
@@ -27,13 +25,10 @@ type Proxy struct {
 	// host is the only Host that is served, with its port.
 	host      string
 	listeners []net.Listener
-	forwarder httputil.ReverseProxy
 }
 
 // Diagnoser refines what a failed request suggests, or explains why none was made.
 type Diagnoser func(ctx context.Context, seen model.Health, err error) model.Health
-
-var silent = sync.OnceValue(func() *log.Logger { return log.New(io.Discard, "", 0) })
 
 // Listen takes the address that the identity remembers, or a new one if its port is
 // in use.
@@ -54,18 +49,6 @@ func Listen(upstream *Upstream, identity records.Document[Identity], diagnose Di
 			listener.Close()
 		}
 		return nil, fmt.Errorf("start the preview's proxy: %w", err)
-	}
-	p.forwarder = httputil.ReverseProxy{
-		Rewrite: func(r *httputil.ProxyRequest) {
-			// ReverseProxy drops the parts of a query that it cannot parse.
-			r.Out.URL.RawQuery = r.In.URL.RawQuery
-		},
-		Transport: forwarding{p},
-		// Streams are flushed at every write. This is for slow bodies of known length.
-		FlushInterval: 5 * time.Millisecond,
-		BufferPool:    &buffers{},
-		ErrorLog:      silent(),
-		ErrorHandler:  p.fail,
 	}
 	return p, nil
 }
@@ -98,7 +81,7 @@ func (p *Proxy) Serve(ctx context.Context) {
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: 30 * time.Second,
 		IdleTimeout:       5 * time.Minute,
-		ErrorLog:          silent(),
+		ErrorLog:          wire.Silent,
 	}
 	var serving sync.WaitGroup
 	for _, listener := range p.listeners {
@@ -137,10 +120,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Location", p.origin()+rest.RequestURI())
 		w.WriteHeader(http.StatusSeeOther)
 	default:
-		// An app may answer while the request's body is still arriving.
-		_ = http.NewResponseController(w).EnableFullDuplex()
-		defer r.Body.Close()
-		p.forwarder.ServeHTTP(w, r)
+		wire.Forwarder{Transport: forwarding{p}, Fail: p.fail}.ServeHTTP(w, r)
 	}
 }
 
@@ -162,17 +142,3 @@ func (p *Proxy) fail(w http.ResponseWriter, r *http.Request, err error) {
 	}
 	refuse(w, http.StatusBadGateway, string(health.State)+"\n\n"+health.Advice)
 }
-
-// buffers saves allocating one for each response.
-type buffers struct{ pool sync.Pool }
-
-const bufferSize = 64 << 10
-
-func (b *buffers) Get() []byte {
-	if buffer, ok := b.pool.Get().(*[bufferSize]byte); ok {
-		return buffer[:]
-	}
-	return make([]byte, bufferSize)
-}
-
-func (b *buffers) Put(buffer []byte) { b.pool.Put((*[bufferSize]byte)(buffer)) }

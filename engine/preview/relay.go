@@ -1,12 +1,11 @@
 package preview
 
 import (
-	"io"
-	"log"
 	"net"
 	"net/http"
-	"net/http/httputil"
 	"time"
+
+	"sandbar/providers/wire"
 )
 
 // Relay serves the port on loopback to programs, with no check of its own. It is for
@@ -16,10 +15,7 @@ func (u *Upstream) Relay() (url string, stop func(), err error) {
 	if err != nil {
 		return "", nil, err
 	}
-	quiet := log.New(io.Discard, "", 0)
-	server := &http.Server{ReadHeaderTimeout: time.Minute, ErrorLog: quiet, Handler: &httputil.ReverseProxy{
-		Rewrite: func(*httputil.ProxyRequest) {}, Transport: relayTransport{u}, FlushInterval: -1, ErrorLog: quiet,
-	}}
+	server := &http.Server{ReadHeaderTimeout: time.Minute, ErrorLog: wire.Silent, Handler: wire.Forwarder{Transport: relayTransport{u}}}
 	go func() { _ = server.Serve(listener) }()
 	return "http://" + listener.Addr().String(), func() { _ = server.Close() }, nil
 }

@@ -14,6 +14,7 @@ import (
 
 	"sandbar/model"
 	"sandbar/providers"
+	"sandbar/providers/wire"
 )
 
 // enter makes a call into the sandbox. It fails with ErrNotRunning when the
@@ -109,8 +110,8 @@ func (b *Box[T]) Dial(ctx context.Context, port int) (net.Conn, error) {
 // Proxy hands a request, WebSocket upgrades included, to a port inside the
 // sandbox, unbuffered and with its Host unchanged. It answers 502 when nothing listens.
 func (b *Box[T]) Proxy(w http.ResponseWriter, r *http.Request, port int) {
-	proxy := httputil.ReverseProxy{
-		Rewrite: func(p *httputil.ProxyRequest) {
+	wire.Forwarder{
+		Address: func(p *httputil.ProxyRequest) {
 			p.Out.URL.Scheme, p.Out.URL.Host = "http", "sandbox"
 			p.SetXForwarded()
 		},
@@ -119,10 +120,7 @@ func (b *Box[T]) Proxy(w http.ResponseWriter, r *http.Request, port int) {
 			DisableKeepAlives:  true,
 			DisableCompression: true,
 		},
-		FlushInterval: -1,
-		ErrorLog:      silent,
-	}
-	proxy.ServeHTTP(w, r)
+	}.ServeHTTP(w, r)
 }
 
 // Exec returns the script that runs a program with its arguments, in dir unless that is "".

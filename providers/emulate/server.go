@@ -6,8 +6,6 @@ package emulate
 import (
 	"context"
 	"errors"
-	"io"
-	"log"
 	"net"
 	"net/http"
 	"os"
@@ -123,5 +121,3 @@ func (s *Server) Close() error {
 	defer s.handlers.Unlock()
 	return errors.Join(err, os.RemoveAll(s.dir))
 }
-
-var silent = log.New(io.Discard, "", 0)

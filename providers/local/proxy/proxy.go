@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log"
 	"net"
 	"net/http"
 	"net/http/httputil"
@@ -21,6 +20,7 @@ import (
 	"time"
 
 	"sandbar/providers"
+	"sandbar/providers/wire"
 )
 
 // HostName is this machine, as a sandbox names it to the proxy. Requests to it never
@@ -90,7 +90,7 @@ func (p *Proxy) Serve(listener net.Listener) {
 }
 
 func serve(listener net.Listener, handler http.HandlerFunc) {
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, IdleTimeout: 5 * time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, IdleTimeout: 5 * time.Minute, ErrorLog: wire.Silent}
 	_ = server.Serve(listener)
 }
 
@@ -120,13 +120,11 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, scheme, address 
 		p.fail(w, address, Blocked(err.Error()))
 		return
 	}
-	(&httputil.ReverseProxy{
-		Rewrite: func(r *httputil.ProxyRequest) {
-			r.Out.URL.Scheme, r.Out.URL.Host, r.Out.URL.RawQuery = scheme, address, r.In.URL.RawQuery
-		},
-		Transport: p.transport(), FlushInterval: -1, ErrorLog: log.New(io.Discard, "", 0),
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { p.fail(w, address, err) },
-	}).ServeHTTP(w, r)
+	wire.Forwarder{
+		Address:   func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = scheme, address },
+		Transport: p.transport(),
+		Fail:      func(w http.ResponseWriter, _ *http.Request, err error) { p.fail(w, address, err) },
+	}.ServeHTTP(w, r)
 }
 
 func (p *Proxy) connect(w http.ResponseWriter, r *http.Request) {
