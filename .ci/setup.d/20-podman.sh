@@ -47,7 +47,7 @@ fi
 
 podman_answers() { curl -fsS -o /dev/null --unix-socket "$podman_dir/api.sock" "$@" http://localhost/_ping 2>/dev/null; }
 if ! podman_answers; then
-	# It exits by itself after half an hour without a request.
-	setsid "$SANDBAR_TEST_PODMAN" system service --time 1800 "$SANDBAR_TEST_DOCKER_HOST" </dev/null >"$podman_dir/service.log" 2>&1 &
+	# It exits by itself after half an hour without a request, and leaves a file in its folder when a container runs out of memory.
+	env --chdir="$podman_dir" setsid "$SANDBAR_TEST_PODMAN" system service --time 1800 "$SANDBAR_TEST_DOCKER_HOST" </dev/null >"$podman_dir/service.log" 2>&1 &
 	podman_answers --retry 30 --retry-delay 1 --retry-all-errors
 fi
