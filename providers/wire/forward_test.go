@@ -23,7 +23,9 @@ func TestAnAppThatAnswersFirstStillGetsTheBody(t *testing.T) {
 	}))
 	defer app.Close()
 	proxy := httptest.NewServer(Forwarder{
-		Address:   func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", app.Listener.Addr().String() },
+		Address: func(r *httputil.ProxyRequest) {
+			r.Out.URL.Scheme, r.Out.URL.Host = "http", app.Listener.Addr().String()
+		},
 		Transport: app.Client().Transport,
 	})
 	defer proxy.Close()
