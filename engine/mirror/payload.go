@@ -25,10 +25,17 @@ const (
 	force mode = "force"
 )
 
+const (
+	// largeFrom is the size from which the sandbox checks an upload while it arrives,
+	// in batches of batchBytes.
+	largeFrom  = 8 << 20
+	batchBytes = 4 << 20
+)
+
 // payload writes the archive that publish.sh reads:
 //
 //	tree/     the files to put in place
-//	sums      their hashes; those in more-sums are checked alongside
+//	sums.N    the hashes of the files since the last such list; sums.N.whole follows it
 //	recipes   the files to assemble, each from a list in pieces/
 //	dropped   staged files that changed while they were read
 //	written, removed, emptied, parents, touched    lists of paths
@@ -41,7 +48,10 @@ type payload struct {
 	progress model.Progress
 	report   func(model.Progress)
 
-	sums, moreSums, recipes, dropped []string
+	sums, recipes, dropped []string
+	// batches counts the lists of hashes, and summedAt is the progress at the last.
+	batches  int
+	summedAt int64
 	// skipped are the files that changed after the scan, and so are not sent.
 	skipped []string
 }
@@ -98,8 +108,22 @@ func (p *payload) writeFiles(tree *source.Tree, step *Step) error {
 		}
 		p.progress.Files, p.progress.Bytes = p.progress.Files+1, done
 		p.report(p.progress)
+		if done-p.summedAt >= batchBytes {
+			if err := p.writeSums(); err != nil {
+				return err
+			}
+		}
 	}
-	return nil
+	return p.writeSums()
+}
+
+func (p *payload) writeSums() error {
+	if len(p.sums) == 0 {
+		return nil
+	}
+	name, sums := fmt.Sprint("sums.", p.batches), p.sums
+	p.batches, p.summedAt, p.sums = p.batches+1, p.progress.Bytes, nil
+	return errors.Join(p.lines(name, "", sums), p.lines(name+".whole", "", nil))
 }
 
 func (p *payload) writeFile(reader *source.Reader, file upload) error {
@@ -130,21 +154,11 @@ func (p *payload) writeFile(reader *source.Reader, file upload) error {
 	case recipe != "":
 		p.recipes = append(p.recipes, recipe+" "+file.SHA256, "./"+file.Path)
 	case strings.Contains(file.Path, `\`):
-		p.addSum(`\` + file.SHA256 + "  ./" + strings.ReplaceAll(file.Path, `\`, `\\`))
+		p.sums = append(p.sums, `\`+file.SHA256+"  ./"+strings.ReplaceAll(file.Path, `\`, `\\`))
 	default:
-		p.addSum(file.SHA256 + "  ./" + file.Path)
+		p.sums = append(p.sums, file.SHA256+"  ./"+file.Path)
 	}
 	return nil
-}
-
-// addSum gives the second half of a large upload to a second process.
-func (p *payload) addSum(line string) {
-	const worthAProcess = 512 << 10
-	if len(p.sums) > 0 && p.progress.Bytes > max(worthAProcess, p.progress.TotalBytes/2) {
-		p.moreSums = append(p.moreSums, line)
-	} else {
-		p.sums = append(p.sums, line)
-	}
 }
 
 // writePieces stages an empty file with the right mode, for the script to fill.
@@ -196,8 +210,6 @@ func (p *publisher) writePayload(w io.Writer, mode mode, step *Step) (skipped []
 		// required lists are read by programs that would miss them.
 		required bool
 	}{
-		{"sums", "", out.sums, false},
-		{"more-sums", "", out.moreSums, false},
 		{"recipes", "", out.recipes, false},
 		{"dropped", "./", out.dropped, false},
 		{"written", "./", step.written, true},

@@ -127,7 +127,7 @@ func (p *publisher) converge(ctx context.Context) (skipped []string, err error) 
 			}
 		}
 		p.generation = fmt.Sprintf("%016x", time.Now().UnixNano())
-		r, err := p.open(ctx, mode).finish(func(w io.Writer) (err error) {
+		r, err := p.open(ctx, mode).finish(step.bytes(), func(w io.Writer) (err error) {
 			skipped, err = p.writePayload(w, mode, step)
 			return err
 		})

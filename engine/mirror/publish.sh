@@ -1,6 +1,7 @@
 #!/bin/sh
-# Applies the archive on standard input; see payload.go for its members. $4 is the
-# command that decompresses it, if any, and $5 asks for a search for drift.
+# Applies the archive on standard input; see payload.go for its members. A line
+# before it says whether it is "large". $4 is the command that decompresses it, if
+# any, and $5 asks for a search for drift.
 # shellcheck disable=SC2154 # common.sh comes first.
 
 take_lock() {
@@ -51,6 +52,24 @@ stamp_staged() {
 	cd "$work/tree" && { look "$work/written" "-printf '$stamp\\n'" >"$work/staged" || :; } && tick
 }
 
+# Checks every $2th list of hashes from number $1 on, each as soon as it has arrived.
+check_sums() {
+	batch=$1 arrived=
+	while [ -d "$work" ] && kill -0 $$; do
+		if [ -e "$work/sums.$batch.whole" ]; then
+			cd "$work/tree" && sha256sum --check --status --strict "../sums.$batch" || return
+			batch=$((batch + $2))
+		elif [ -n "$arrived" ]; then
+			return 0
+		elif [ -e "$work/plan" ]; then
+			arrived=yes
+		else
+			sleep 0.03
+		fi
+	done
+	return 1
+}
+
 verify() {
 	stamper=
 	[ ! -s "$work/dropped" ] || (cd "$work/tree" && xargs -d '\n' rm -f <"$work/dropped") || return
@@ -61,14 +80,11 @@ verify() {
 	else
 		: >"$work/staged"
 	fi
-	[ -s "$work/sums" ] || return 0
-	cd "$work/tree" || return
-	helper=
-	if [ -s ../more-sums ]; then
-		sha256sum --check --status --strict ../more-sums &
-		helper=$!
+	if [ "$archive" = large ]; then
+		wait "$even" && wait "$odd"
+	else
+		check_sums 0 1 && cd "$target" || return
 	fi
-	sha256sum --check --status --strict ../sums && { [ -z "$helper" ] || wait "$helper"; } && cd "$target" || return
 }
 
 # Lists the files among the paths in $1 that are not as a sync left them.
@@ -174,6 +190,13 @@ commit() {
 read_token
 scanned=$token
 [ -z "$5" ] || { drift >"$work/drift" || echo failed >"$work/unscanned"; } 2>/dev/null &
+read -r archive || exit
+if [ "$archive" = large ]; then
+	check_sums 0 2 >/dev/null 2>&1 &
+	even=$!
+	check_sums 1 2 >/dev/null 2>&1 &
+	odd=$!
+fi
 if [ -n "$4" ]; then
 	$4 | tar -xmf - --no-same-owner -C "$work"
 else

@@ -107,6 +107,29 @@ func TestAnUploadThatIsCutOrDamagedChangesNothing(t *testing.T) {
 	w.mirrored()
 }
 
+func TestDamageAnywhereInALargeUploadIsFound(t *testing.T) {
+	w := newWorld(t, kindLocal)
+	const files = largeFrom/batchBytes + 2
+	marker := func(i int) []byte { return fmt.Appendf(nil, "marker %d", i) }
+	for i := range files {
+		// The last list of hashes is of less than a batch.
+		w.write(fmt.Sprint(i), append(marker(i), make([]byte, min(files-1-i, 1)*batchBytes)...))
+	}
+	for i := range files {
+		w.tap.tamper = func(cmd *providers.Command) {
+			data, _ := io.ReadAll(cmd.Stdin)
+			cmd.Stdin = bytes.NewReader(bytes.Replace(data, marker(i), bytes.ToUpper(marker(i)), 1))
+		}
+		if _, err := w.target.Publish(t.Context(), w.publication()); err == nil || !strings.Contains(err.Error(), "do not match their hashes") {
+			t.Fatalf("damage to file %d: %v", i, err)
+		}
+		w.tap.tamper = nil
+		w.equal("the sandbox's files", w.contentsThere("."), contents{})
+	}
+	w.sync()
+	w.mirrored()
+}
+
 // The script is killed before each of its renames in turn, holding the lock.
 func TestASyncThatIsKilledConvergesNextTime(t *testing.T) {
 	w := newWorld(t, kindLocal)

@@ -31,7 +31,7 @@ func (c codec) compress(w io.Writer) (io.WriteCloser, error) {
 	case withGzip:
 		return gzip.NewWriterLevel(w, 6)
 	case withZstd:
-		return zstd.NewWriter(w, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(2<<20), zstd.WithLowerEncoderMem(true))
+		return zstd.NewWriter(w, zstd.WithEncoderLevel(zstd.SpeedBetterCompression), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(8<<20))
 	}
 	return nopCloser{w}, nil
 }
@@ -72,9 +72,13 @@ func (t Target) start(ctx context.Context, codec codec, searchDrift, gitBaseline
 	return r
 }
 
-// finish sends the archive and waits for the reply.
-func (r *request) finish(write func(io.Writer) error) (reply, error) {
-	buffered := bufio.NewWriterSize(r.input, 128<<10)
+// finish sends an archive with that much content, and waits for the reply.
+func (r *request) finish(bytes int64, write func(io.Writer) error) (reply, error) {
+	buffered, size := bufio.NewWriterSize(r.input, 128<<10), "small\n"
+	if bytes >= largeFrom {
+		size = "large\n"
+	}
+	_, _ = buffered.WriteString(size) // Flush reports a failure.
 	compressed, err := r.codec.compress(buffered)
 	if err == nil {
 		err = errors.Join(write(compressed), compressed.Close())
