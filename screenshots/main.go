@@ -8,6 +8,9 @@ package main
 import (
 	"fmt"
 	"os"
+	"runtime"
+
+	"sandbar/model/testenv"
 )
 
 func main() {
@@ -17,31 +20,19 @@ func main() {
 	}
 }
 
-// failure carries an error out of a scene, which then reads as a plain script.
-type failure struct{ error }
-
-func check(err error) {
-	if err != nil {
-		panic(failure{err})
-	}
-}
-
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
+// check carries an error out of a scene, which then reads as a plain script.
+func check(err error) { testenv.Must(0, err) }
 
 func run() (err error) {
 	defer func() {
-		if cause := recover(); cause != nil {
-			failed, ours := cause.(failure)
-			if !ours {
-				panic(cause)
-			}
-			err = failed.error
+		cause := recover()
+		if _, bug := cause.(runtime.Error); bug {
+			panic(cause)
+		} else if cause != nil {
+			err = fmt.Errorf("%v", cause)
 		}
 	}()
-	must(os.Stat("screenshots/main.go"))
+	testenv.Must(os.Stat("screenshots/main.go"))
 	s := &stage{painter: newPainter()}
 	defer s.strike()
 	s.build()

@@ -13,6 +13,8 @@ import (
 	"golang.org/x/image/font"
 	"golang.org/x/image/font/opentype"
 	"golang.org/x/image/math/fixed"
+
+	"sandbar/model/testenv"
 )
 
 // At this size DejaVu's box-drawing characters fill their cells exactly.
@@ -48,7 +50,7 @@ func loadFace(name string) font.Face {
 	if err != nil {
 		check(fmt.Errorf("install the font %s: %w", name, err))
 	}
-	return must(opentype.NewFace(must(opentype.Parse(data)), &opentype.FaceOptions{Size: fontSize, DPI: 72, Hinting: font.HintingFull}))
+	return testenv.Must(opentype.NewFace(testenv.Must(opentype.Parse(data)), &opentype.FaceOptions{Size: fontSize, DPI: 72, Hinting: font.HintingFull}))
 }
 
 func (p *painter) paint(screen string, width, height int) *image.RGBA {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"sandbar/model"
+	"sandbar/model/testenv"
 	"sandbar/records"
 )
 
@@ -52,8 +53,8 @@ func populate(s *stage) {
 	// Sandboxes that are seconds old would show no age and no cost.
 	store := records.NewStore(filepath.Join(s.home, ".local/state/gitterm/sandboxes"))
 	ages := map[string]time.Duration{"shop tests": 26 * time.Minute, "scratch": 31 * time.Minute, "docs preview": 38 * time.Minute, "blog draft": 7 * time.Hour}
-	for _, record := range must(store.All()).Records {
-		must(store.Update(record.Ref, func(record *model.Sandbox) error {
+	for _, record := range testenv.Must(store.All()).Records {
+		testenv.Must(store.Update(record.Ref, func(record *model.Sandbox) error {
 			record.CreatedAt = model.At(record.CreatedAt.Add(-ages[record.Name]))
 			return nil
 		}))
@@ -83,7 +84,7 @@ const tmuxLook = "set -g pane-border-style fg=brightblack\nset -g pane-active-bo
 const workingShell = `printf '$ cat src/cart.js\n'; cat src/cart.js; printf '$ '; exec cat`
 
 func (t terminal) attached() terminal {
-	t.Tmux = must(t.Attached(t.width, t.height))
+	t.Tmux = testenv.Must(t.Attached(t.width, t.height))
 	return t
 }
 
@@ -93,7 +94,7 @@ func sidebar(s *stage) {
 	t := inner.attached()
 	defer t.Close()
 	t.press("cart.js")
-	must(inner.Do("split-window", "-fh", "-l", "40", "-c", "#{pane_current_path}", "sandbar --sidebar --account e2b"))
+	testenv.Must(inner.Do("split-window", "-fh", "-l", "40", "-c", "#{pane_current_path}", "sandbar --sidebar --account e2b"))
 	t.press("e2b")
 	t.photograph("sidebar")
 }
@@ -110,7 +111,7 @@ func popup(s *stage) {
 }
 
 func syncPlan(s *stage) {
-	s.write("shop/src/cart.js", string(must(shop.ReadFile("testdata/shop/src/cart.js")))+"\nexport const currency = 'EUR'\n")
+	s.write("shop/src/cart.js", string(testenv.Must(shop.ReadFile("testdata/shop/src/cart.js")))+"\nexport const currency = 'EUR'\n")
 	s.write("shop/src/shipping.js", "export const shipping = (total) => (total >= 5000 ? 0 : 490)\n")
 	s.write("shop/test/shipping.test.js", "import test from 'node:test'\n\ntest.todo('ships free from 50 euros')\n")
 	s.write("shop/deploy/server.pem", "example\n")

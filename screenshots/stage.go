@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"sandbar/engine/enginetest"
+	"sandbar/model/testenv"
 	"sandbar/providers/all/emulated"
 	"sandbar/providers/emulate"
 	"sandbar/providers/local/localtest"
@@ -33,13 +34,13 @@ type stage struct {
 }
 
 func (s *stage) build() {
-	s.scratch = must(os.MkdirTemp("", "sandbar-pictures"))
+	s.scratch = testenv.Must(os.MkdirTemp("", "sandbar-pictures"))
 	s.home = filepath.Join(s.scratch, "home")
 	bin := filepath.Join(s.scratch, "bin")
 	output(exec.Command("go", "build", "-o", filepath.Join(bin, "sandbar"), "sandbar"))
 
 	emulator, _ := emulated.Find("e2b")
-	s.cloud = must(emulate.Listen(emulator, "127.0.0.1:0"))
+	s.cloud = testenv.Must(emulate.Listen(emulator, "127.0.0.1:0"))
 	account := s.cloud.Account(s.cloud.URL)
 	env := enginetest.Environment(s.home)
 	env["PATH"], env["PS1"] = bin+":"+env["PATH"], "$ "
@@ -52,7 +53,7 @@ func (s *stage) build() {
 		`{"account": "local", "theme": "dark", "include": [".npmrc"], "limits": {"maxSandboxes": 5, "defaultLifetimeMinutes": 45}, "accounts": {"local": {"provider": "local", "network": "none"}, "e2b": %s}}`,
 		account.Config()))
 	for _, project := range []string{"shop", "blog"} {
-		check(os.CopyFS(filepath.Join(s.home, project), must(fs.Sub(shop, "testdata/shop"))))
+		check(os.CopyFS(filepath.Join(s.home, project), testenv.Must(fs.Sub(shop, "testdata/shop"))))
 		// The sandboxes have no network in which npm could look for its own updates.
 		s.write(project+"/.npmrc", "update-notifier=false\n")
 		s.in(project, "git", "init", "-q")
@@ -103,13 +104,13 @@ type terminal struct {
 func (s *stage) open(width, height int, config, command string) terminal {
 	env := append(slices.Clone(s.env), "COLORTERM=truecolor")
 	config = "set -g default-terminal tmux-256color\nset -as terminal-features ',*:RGB'\n" + config
-	return terminal{must(uitest.StartTmux(filepath.Join(s.home, "shop"), env, width, height, config, command)), s, width, height}
+	return terminal{testenv.Must(uitest.StartTmux(filepath.Join(s.home, "shop"), env, width, height, config, command)), s, width, height}
 }
 
 // press sends keys in tmux's notation, and waits for a text.
 func (t terminal) press(until string, keys ...string) {
 	for _, key := range keys {
-		must(t.Do("send-keys", key))
+		testenv.Must(t.Do("send-keys", key))
 		// An escape that is followed at once reads as Alt.
 		time.Sleep(80 * time.Millisecond)
 	}
@@ -117,7 +118,7 @@ func (t terminal) press(until string, keys ...string) {
 }
 
 func (t terminal) look() *image.RGBA {
-	screen := must(t.Do("capture-pane", "-p", "-e", "-N"))
+	screen := testenv.Must(t.Do("capture-pane", "-p", "-e", "-N"))
 	if strings.Contains(screen, filepath.Base(t.stage.scratch)) {
 		check(fmt.Errorf("the screen shows a scratch folder:\n%s", screen))
 	}

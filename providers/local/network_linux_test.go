@@ -20,19 +20,19 @@ import (
 // address counts as the machine's.
 func claim(t *testing.T, alias string, address [4]byte) {
 	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
-	must(t, err)
+	testenv.Check(t, err)
 	defer unix.Close(fd)
 	r, err := unix.NewIfreq("lo:" + alias)
-	must(t, err)
-	must(t, r.SetInet4Addr(address[:]))
-	must(t, unix.IoctlIfreq(fd, unix.SIOCSIFADDR, r))
-	must(t, r.SetInet4Addr([]byte{255, 255, 255, 0}))
-	must(t, unix.IoctlIfreq(fd, unix.SIOCSIFNETMASK, r))
+	testenv.Check(t, err)
+	testenv.Check(t, r.SetInet4Addr(address[:]))
+	testenv.Check(t, unix.IoctlIfreq(fd, unix.SIOCSIFADDR, r))
+	testenv.Check(t, r.SetInet4Addr([]byte{255, 255, 255, 0}))
+	testenv.Check(t, unix.IoctlIfreq(fd, unix.SIOCSIFNETMASK, r))
 }
 
 func echoStreams(t *testing.T, address string) int {
 	listener, err := net.Listen("tcp4", address)
-	must(t, err)
+	testenv.Check(t, err)
 	t.Cleanup(func() { listener.Close() })
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
@@ -47,7 +47,7 @@ func echoStreams(t *testing.T, address string) int {
 
 func echoDatagrams(t *testing.T, address string) {
 	conn, err := net.ListenPacket("udp4", address)
-	must(t, err)
+	testenv.Check(t, err)
 	t.Cleanup(func() { conn.Close() })
 	go func() {
 		datagram := make([]byte, 512)
@@ -80,7 +80,7 @@ func TestOutboundRules(t *testing.T) {
 	claim(t, "public", [4]byte{203, 0, 113, 1})
 	claim(t, "private", [4]byte{10, 11, 12, 1})
 	const public, own, private = "203.0.113.7:7", "203.0.113.1:7", "10.11.12.7:7"
-	must(t, os.WriteFile("/proc/sys/net/ipv4/ip_unprivileged_port_start", []byte("0"), 0))
+	testenv.Check(t, os.WriteFile("/proc/sys/net/ipv4/ip_unprivileged_port_start", []byte("0"), 0))
 	echoStreams(t, ":7")
 	for _, address := range []string{public, own, private} {
 		echoDatagrams(t, address)
@@ -96,8 +96,8 @@ func TestOutboundRules(t *testing.T) {
 	for network, open := range map[string][]string{"none": nil, "public": {public}, "private": {public, own, private}} {
 		s := start(t, local.Options{}, providers.Spec{Network: network})
 		// The rule outlasts a pause.
-		must(t, s.Pause(t.Context(), s.id))
-		must(t, s.Resume(t.Context(), s.id, 0))
+		testenv.Check(t, s.Pause(t.Context(), s.id))
+		testenv.Check(t, s.Resume(t.Context(), s.id, 0))
 		for _, address := range []string{public, own, private} {
 			want := strings.Contains(fmt.Sprint(open), address)
 			for _, protocol := range []string{"tcp", "udp"} {

@@ -32,22 +32,6 @@ type sandbox struct {
 	id, dir string
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("never happened: %s", what)
-		}
-	}
-}
-
 // start puts the state at a path that is too long for a socket's address.
 func start(t *testing.T, options local.Options, spec providers.Spec) sandbox {
 	t.Helper()
@@ -55,7 +39,7 @@ func start(t *testing.T, options local.Options, spec providers.Spec) sandbox {
 	t.Cleanup(func() { localtest.DestroyAll(options.Dir) })
 	provider := local.New(options)
 	info, err := provider.Create(t.Context(), spec)
-	must(t, err)
+	testenv.Check(t, err)
 	return sandbox{Provider: provider, t: t, id: info.ID, dir: options.Dir}
 }
 
@@ -63,7 +47,7 @@ func (s sandbox) try(script string) (string, int) {
 	s.t.Helper()
 	var out bytes.Buffer
 	code, err := s.Run(s.t.Context(), s.id, providers.Command{Script: script, Stdout: &out, Stderr: &out})
-	must(s.t, err)
+	testenv.Check(s.t, err)
 	return out.String(), code
 }
 
@@ -142,8 +126,8 @@ func TestOrdinaryUser(t *testing.T) {
 
 func writeTree(t *testing.T, root string, files map[string]string) {
 	for name, content := range files {
-		must(t, os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o755))
-		must(t, os.WriteFile(filepath.Join(root, name), []byte(content), 0o755))
+		testenv.Check(t, os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o755))
+		testenv.Check(t, os.WriteFile(filepath.Join(root, name), []byte(content), 0o755))
 	}
 }
 
@@ -158,7 +142,7 @@ func TestSandboxCannotReachTheHost(t *testing.T) {
 		"bin/deploy":                      "#!/bin/sh\necho private",
 	})
 	tools := filepath.Join(home, ".cargo/bin")
-	must(t, os.Chmod(tools, 0o777))
+	testenv.Check(t, os.Chmod(tools, 0o777))
 	t.Setenv("HOST_SECRET", "private")
 	t.Setenv("PATH", tools+":"+home+"/bin:"+os.Getenv("PATH"))
 	s := start(t, local.Options{Host: providers.Host{Home: home, Getenv: os.Getenv}},
@@ -198,9 +182,9 @@ func TestSandboxHomeAtTheUsersOwnPath(t *testing.T) {
 	s := start(t, local.Options{Home: home, Host: providers.Host{Home: home}}, providers.Spec{})
 	s.sh("test -f ~/.cargo/bin/tool && test ! -e ~/notes && mkdir ~/.cargo/registry")
 	snapshot, err := s.SaveSnapshot(t.Context(), s.id, "home")
-	must(t, err)
+	testenv.Check(t, err)
 	info, err := s.Create(t.Context(), providers.Spec{Snapshot: snapshot})
-	must(t, err)
+	testenv.Check(t, err)
 	s.id = info.ID
 	s.sh("test -f ~/.cargo/bin/tool && test -d ~/.cargo/registry")
 }
@@ -208,7 +192,7 @@ func TestSandboxHomeAtTheUsersOwnPath(t *testing.T) {
 func TestSandboxesAndHostShareAPort(t *testing.T) {
 	testenv.Need(t, "perl")
 	host, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	testenv.Check(t, err)
 	defer host.Close()
 	port := host.Addr().(*net.TCPAddr).Port
 	dialers := map[string]func(context.Context) (net.Conn, error){}
@@ -218,7 +202,7 @@ func TestSandboxesAndHostShareAPort(t *testing.T) {
 			address = "0.0.0.0"
 		}
 		endpoint, err := s.Port(t.Context(), s.id, port, providers.Private)
-		must(t, err)
+		testenv.Check(t, err)
 		if _, err := endpoint.Dial(t.Context()); !errors.Is(err, syscall.ECONNREFUSED) {
 			t.Fatalf("with only the host listening, dialling gave %v", err)
 		}
@@ -228,7 +212,7 @@ fork and exit; print {$l->accept} "%[1]s"'`, address, port))
 	}
 	for address, dial := range dialers {
 		conn, err := dial(t.Context())
-		must(t, err)
+		testenv.Check(t, err)
 		if got, _ := io.ReadAll(conn); string(got) != address {
 			t.Errorf("the server on %s answered %q", address, got)
 		}
@@ -243,7 +227,7 @@ func TestSandboxLeavesNothingAfterDestroy(t *testing.T) {
 	if len(s.leftovers(marker)) < 3 {
 		t.Fatalf("expected a folder, a supervisor and a job: %q", s.leftovers(marker))
 	}
-	must(t, s.Destroy(t.Context(), s.id))
+	testenv.Check(t, s.Destroy(t.Context(), s.id))
 	if left := s.leftovers(marker); len(left) > 0 {
 		t.Errorf("left behind: %q", left)
 	}
@@ -253,7 +237,7 @@ func TestSandboxEndsWithNoClient(t *testing.T) {
 	const stateVariable = "SANDBAR_TEST_STATE"
 	if dir := os.Getenv(stateVariable); dir != "" {
 		_, err := local.New(local.Options{Dir: dir}).Create(t.Context(), providers.Spec{Lifetime: time.Hour})
-		must(t, err)
+		testenv.Check(t, err)
 		return
 	}
 	s := sandbox{t: t, dir: t.TempDir()}
@@ -270,8 +254,8 @@ func TestSandboxEndsWithNoClient(t *testing.T) {
 	}
 	s.id = listed[0].ID
 	marker := s.linger()
-	must(t, s.Extend(t.Context(), s.id, time.Now().Add(200*time.Millisecond)))
-	eventually(t, "the sandbox removes itself", func() bool { return len(s.leftovers(marker)) == 0 })
+	testenv.Check(t, s.Extend(t.Context(), s.id, time.Now().Add(200*time.Millisecond)))
+	testenv.Eventually(t, "the sandbox removes itself", func() bool { return len(s.leftovers(marker)) == 0 })
 }
 
 func TestSandboxResumesAfterARestart(t *testing.T) {
@@ -279,10 +263,10 @@ func TestSandboxResumesAfterARestart(t *testing.T) {
 	marker := s.linger()
 	s.sh("echo kept >~/work")
 	for _, pid := range processesWith(s.dir) {
-		must(t, syscall.Kill(pid, syscall.SIGKILL))
+		testenv.Check(t, syscall.Kill(pid, syscall.SIGKILL))
 	}
-	eventually(t, "its processes end", func() bool { return len(processesWith(marker)) == 0 })
-	eventually(t, "it is listed as paused", func() bool {
+	testenv.Eventually(t, "its processes end", func() bool { return len(processesWith(marker)) == 0 })
+	testenv.Eventually(t, "it is listed as paused", func() bool {
 		info, err := s.Get(t.Context(), s.id)
 		return err == nil && info.State == model.Paused
 	})
@@ -293,11 +277,11 @@ func TestSandboxResumesAfterARestart(t *testing.T) {
 	for range 4 {
 		clients.Go(func() error { return s.Resume(t.Context(), s.id, time.Hour) })
 	}
-	must(t, clients.Wait())
+	testenv.Check(t, clients.Wait())
 	if info, _ := s.Get(t.Context(), s.id); s.sh("cat ~/work") != "kept\n" || !info.ExpiresAt.IsZero() || len(processesWith(s.dir)) != 1 {
 		t.Errorf("resumed as %+v, with the supervisors %v", info, processesWith(s.dir))
 	}
-	must(t, s.Destroy(t.Context(), s.id))
+	testenv.Check(t, s.Destroy(t.Context(), s.id))
 	if left := s.leftovers(marker); len(left) > 0 {
 		t.Errorf("left behind: %q", left)
 	}
@@ -306,7 +290,7 @@ func TestSandboxResumesAfterARestart(t *testing.T) {
 func TestSandboxSurvivesItsJobs(t *testing.T) {
 	s := start(t, local.Options{}, providers.Spec{})
 	s.sh("for s in TERM INT QUIT ABRT SEGV HUP KILL STOP; do kill -$s 1 2>/dev/null; done; (true &); (true &)")
-	eventually(t, "orphans are reaped", func() bool { return strings.Count(s.sh("echo /proc/[0-9]*"), "/proc/") == 2 })
+	testenv.Eventually(t, "orphans are reaped", func() bool { return strings.Count(s.sh("echo /proc/[0-9]*"), "/proc/") == 2 })
 	// A child that keeps the output open does not hold up the result.
 	if got := s.sh("sleep 600 & echo done"); got != "done\n" {
 		t.Errorf("got %q", got)
@@ -329,7 +313,7 @@ func TestSandboxEndsAnAbandonedScript(t *testing.T) {
 	if !errors.Is(err, broken) {
 		t.Fatalf("run gave %v", err)
 	}
-	eventually(t, "only the detached child is left", func() bool {
+	testenv.Eventually(t, "only the detached child is left", func() bool {
 		running := s.sh(`cat /proc/[0-9]*/cmdline 2>/dev/null | tr '\0' ' '`)
 		return !strings.Contains(running, "sleep 601") && strings.Contains(running, "sleep 602")
 	})
@@ -340,8 +324,8 @@ func TestSandboxWhoseCreatorDiedIsBroken(t *testing.T) {
 	s := start(t, local.Options{Network: local.NetworkNone}, providers.Spec{})
 	path := filepath.Join(s.dir, "sandboxes", s.id, "sandbox.json")
 	described, err := os.ReadFile(path)
-	must(t, err)
-	must(t, os.WriteFile(path, bytes.Replace(described, []byte(`"ready":true`), []byte(`"ready":false`), 1), 0o600))
+	testenv.Check(t, err)
+	testenv.Check(t, os.WriteFile(path, bytes.Replace(described, []byte(`"ready":true`), []byte(`"ready":false`), 1), 0o600))
 	if info, err := s.Get(t.Context(), s.id); err != nil || !info.Broken {
 		t.Errorf("got %+v, %v", info, err)
 	}

@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
-	"golang.org/x/term"
+	"github.com/charmbracelet/x/term"
 
 	"sandbar/engine"
 	"sandbar/model"
@@ -77,7 +77,7 @@ func table(rows ...[]string) []string {
 	return lines
 }
 
-func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+func isTerminal(file *os.File) bool { return term.IsTerminal(file.Fd()) }
 
 // progress writes notices to stderr. Steps are shown only on a terminal, on one
 // line that each overwrites.
@@ -96,7 +96,7 @@ func (p *progress) report(notice engine.Notice) {
 	if !notice.Step {
 		p.erase()
 		fmt.Fprintln(p.out, "sandbar: "+model.PrintableLines(notice.Text))
-	} else if width, _, err := term.GetSize(int(p.out.Fd())); err == nil {
+	} else if width, _, err := term.GetSize(p.out.Fd()); err == nil {
 		p.showing = true
 		fmt.Fprint(p.out, "\r"+ansi.Truncate(model.Printable(notice.Text)+"…", max(width, 20)-1, "…")+ansi.EraseLineRight)
 	}

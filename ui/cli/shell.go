@@ -7,8 +7,8 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/charmbracelet/x/term"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"sandbar/engine"
 	"sandbar/model"
@@ -63,21 +63,21 @@ func (a *app) onTerminal(ctx context.Context, session func(context.Context, engi
 	var before *term.State
 	defer func() {
 		if before != nil {
-			_ = term.Restore(int(a.Stdin.Fd()), before)
+			_ = term.Restore(a.Stdin.Fd(), before)
 		}
 	}()
 	return session(ctx, engine.ShellOptions{
 		Input: a.Stdin, Output: a.Stdout, Size: a.terminalSize(), Resize: sizes,
 		Ready: func() (err error) {
 			a.progress.clear()
-			before, err = term.MakeRaw(int(a.Stdin.Fd()))
+			before, err = term.MakeRaw(a.Stdin.Fd())
 			return err
 		},
 	})
 }
 
 func (a *app) terminalSize() providers.TerminalSize {
-	cols, rows, err := term.GetSize(int(a.Stdout.Fd()))
+	cols, rows, err := term.GetSize(a.Stdout.Fd())
 	if err != nil || cols == 0 || rows == 0 {
 		return providers.TerminalSize{Cols: 80, Rows: 24}
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/docker/go-units"
+	"github.com/dustin/go-humanize"
 
 	"sandbar/engine/agents"
 	"sandbar/engine/config/jsonc"
@@ -150,7 +150,11 @@ func readCPUs(l *Launcher, value jsonc.Node) error {
 
 func readMemory(l *Launcher, value jsonc.Node) error {
 	text, _ := scalar(value)
-	bytes, err := units.RAMInBytes(text)
+	// Memory comes in powers of two, however the unit is spelled.
+	if text = strings.TrimRight(strings.ToLower(text), "ib"); strings.ContainsAny(text, "kmgt") {
+		text += "ib"
+	}
+	bytes, err := humanize.ParseBytes(text)
 	if l.Resources.MemoryMiB = int(bytes >> 20); err != nil || l.Resources.MemoryMiB < 1 {
 		return value.Errorf("must be a size such as 4G or 512M")
 	}

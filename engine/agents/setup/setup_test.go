@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"sandbar/model"
+	"sandbar/model/testenv"
 	"sandbar/providers"
 )
 
@@ -39,7 +40,7 @@ func (m machine) places() []string {
 
 func (m machine) path(name string) string {
 	path := strings.NewReplacer(m.places()...).Replace(name)
-	must(m.t, os.MkdirAll(filepath.Dir(path), 0o755))
+	testenv.Check(m.t, os.MkdirAll(filepath.Dir(path), 0o755))
 	return path
 }
 
@@ -49,13 +50,13 @@ func (m machine) short(text string) string {
 }
 
 func (m machine) write(name, content string) {
-	must(m.t, os.WriteFile(m.path(name), []byte(content), 0o644))
+	testenv.Check(m.t, os.WriteFile(m.path(name), []byte(content), 0o644))
 }
 
 func (m machine) load(agent string) *Setup {
 	m.t.Helper()
 	setup, err := m.Load(agent)
-	must(m.t, err)
+	testenv.Check(m.t, err)
 	return setup
 }
 
@@ -65,13 +66,6 @@ func (m machine) files(agent string) string {
 		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s %s %s", file.Target, file.Origin, m.short(file.Source))))
 	}
 	return strings.Join(lines, "\n")
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func equal(t *testing.T, got, want string) {
@@ -110,8 +104,8 @@ func TestPrecedenceOfFiles(t *testing.T) {
 		"P/opencode/AGENTS.md", "", "U/empty", "", "U/config.yaml", "home:\n  .gitconfig:\n  .local/share/opencode/auth.json: empty\n  gone: ~/gone\n",
 		"~/.pi/agent/auth.json", "", "~/.pi/agent/settings.json", "", "~/.claude/.credentials.json", "", "U/claude/settings.json", "{}", "P/claude-code/CLAUDE.md", "",
 	)
-	must(t, os.Symlink(m.path("~/dotfiles/skills"), m.path("U/opencode/skills")))
-	must(t, os.Symlink("..", m.path("~/dotfiles/skills/s/loop")))
+	testenv.Check(t, os.Symlink(m.path("~/dotfiles/skills"), m.path("U/opencode/skills")))
+	testenv.Check(t, os.Symlink("..", m.path("~/dotfiles/skills/s/loop")))
 	const mapped = "\n.gitconfig home ~/.gitconfig\n.local/share/opencode/auth.json home U/empty"
 	const want = `.config/opencode/AGENTS.md mirror P/opencode/AGENTS.md
 .config/opencode/agents/opencode.json mirror U/opencode/agents/opencode.json
@@ -138,11 +132,11 @@ func TestLauncherLayers(t *testing.T) {
 		"P/config.jsonc", `{"agent": "claude-code", "network.profile": "none", "dind": false}`,
 	)
 	m.Checkout.IsGit, m.Checkout.Repository = true, m.Checkout.Root
-	must(t, exec.Command("git", "config", "--file", m.Checkout.Root+"/config", "remote.origin.url", "git@example.com:team/My_Shop.git").Run())
+	testenv.Check(t, exec.Command("git", "config", "--file", m.Checkout.Root+"/config", "remote.origin.url", "git@example.com:team/My_Shop.git").Run())
 	l := m.load("")
 	equal(t, fmt.Sprint(l.Profile.Name, l.Resources, l.Network, l.Egress.Deny, l.PruneAge), "claude-code{3 4096}none[10.0.0.0/8 .example.com] 36h0m0s")
 	equal(t, m.short(strings.Join(l.Warnings, "\n")), "U/config.yml:7: notify.desktop: refused: sandbar sends no notifications")
-	must(t, l.Check("able", providers.Capabilities{Resources: true, Proxy: true, Networks: []string{"none"}}))
+	testenv.Check(t, l.Check("able", providers.Capabilities{Resources: true, Proxy: true, Networks: []string{"none"}}))
 	_, refusals, _ := strings.Cut(m.short(fmt.Sprint(l.Check("E2B", providers.Capabilities{Resources: true}))), "\n")
 	equal(t, refusals, "U/config.yml:6: network.egress-deny: E2B cannot filter a sandbox's traffic\nP/config.jsonc:1: network.profile: E2B cannot hold a sandbox to that network")
 	m.env["OPENCODE_SANDBOX_AGENT"] = "opencode2"
@@ -219,7 +213,7 @@ func TestTrustCoversEveryFileAndWhereLinksLead(t *testing.T) {
 	review := func() string {
 		t.Helper()
 		gated, err := m.Gated()
-		must(t, err)
+		testenv.Check(t, err)
 		if seen[gated[0].Content] {
 			t.Error("the change does not ask again")
 		}
@@ -234,18 +228,18 @@ func TestTrustCoversEveryFileAndWhereLinksLead(t *testing.T) {
 	m.write("P/../notes/a", "a hook that has changed")
 	review()
 	m.write("P/../.env", "A=1")
-	must(t, os.Symlink("../../.env", m.path("P/opencode/readme.md")))
+	testenv.Check(t, os.Symlink("../../.env", m.path("P/opencode/readme.md")))
 	if shown := review(); !strings.Contains(shown, "opencode/readme.md → .env") {
 		t.Error(shown)
 	}
 	for _, link := range []string{"P/opencode/AGENTS.md", "P/../notes/b"} {
-		must(t, os.Symlink(m.path("~/.ssh/id"), m.path(link)))
+		testenv.Check(t, os.Symlink(m.path("~/.ssh/id"), m.path(link)))
 		if shown := review(); !strings.Contains(shown, filepath.Base(link)+" → ~/.ssh/id") {
 			t.Error(shown)
 		}
 	}
 	later := time.Now().Add(time.Hour)
-	must(t, os.Chtimes(m.path("P/config.yaml"), later, later))
+	testenv.Check(t, os.Chtimes(m.path("P/config.yaml"), later, later))
 	if gated, _ := m.Gated(); !seen[gated[0].Content] {
 		t.Error("touching a file asks again")
 	}
@@ -253,7 +247,7 @@ func TestTrustCoversEveryFileAndWhereLinksLead(t *testing.T) {
 
 func TestNoCopyTakesTheSecretFilesAlong(t *testing.T) {
 	m := newMachine(t, "U/config.yaml", "home: {.config: }\n", "U/env.secret", "K=v@a.example", "U/env.secret.yaml", "{}", "U/pi/notes.md", "")
-	must(t, os.Symlink("../env.secret", m.path("U/pi/linked")))
+	testenv.Check(t, os.Symlink("../env.secret", m.path("U/pi/linked")))
 	setup := m.load("pi")
 	for _, file := range setup.Files {
 		if strings.Contains(file.Source, "env.secret") {

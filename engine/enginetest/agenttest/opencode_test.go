@@ -80,12 +80,12 @@ func TestRealOpenCode(t *testing.T) {
 	// Sorted, these rules would end with bash's own, and allow it.
 	w.WriteFile(".agents-sandbox/opencode/permission.json5", "{\n  // last match wins\n  permission: { bash: 'allow', '*': 'allow', 'bas*': 'deny' },\n}\n")
 	review, err := w.Open().ReviewTrust()
-	must(t, err)
-	must(t, w.Open().Trust(review))
+	testenv.Check(t, err)
+	testenv.Check(t, w.Open().Trust(review))
 
 	eng := w.engine()
 	session, err := eng.StartAgent(t.Context(), engine.AgentOptions{})
-	must(t, err)
+	testenv.Check(t, err)
 	var shown screen
 	keys, typing := io.Pipe()
 	defer typing.Close()
@@ -104,25 +104,25 @@ func TestRealOpenCode(t *testing.T) {
 	eventually(t, "the client shows the limit", func() bool { return shown.shows("cost limit is reached") || steps.Load() > 3 || t.Failed() })
 	leave()
 	attached.Wait()
-	must(t, session.Close(t.Context()))
+	testenv.Check(t, session.Close(t.Context()))
 	equal(t, fmt.Sprint(steps.Load(), " steps, ", w.row().Note.Agent.Spend()), "3 steps, $1.20 of $1.00, limit reached")
 	equal(t, w.pull(session.Ref), "step-1.txt step-2.txt step-3.txt")
 	equal(t, w.read("step-3.txt"), "written\n")
 
 	// With a higher limit, the same server goes on for another client.
 	_, err = eng.SetAgentLimit(t.Context(), session.Ref, 1.5, false)
-	must(t, err)
+	testenv.Check(t, err)
 	session, err = eng.StartAgent(t.Context(), engine.AgentOptions{Mode: agents.ServeOnly})
-	must(t, err)
+	testenv.Check(t, err)
 	ctx, leave = context.WithCancel(t.Context())
-	must(t, session.Serve(ctx, io.Discard, func(server engine.AgentServer) error {
+	testenv.Check(t, session.Serve(ctx, io.Discard, func(server engine.AgentServer) error {
 		defer leave()
 		_, sessions := call(t, server, "GET", "/session", "")
 		id := regexp.MustCompile(`ses_\w+`).FindString(sessions)
 		call(t, server, "POST", "/session/"+id+"/message", `{"parts":[{"type":"text","text":"go on"}]}`)
 		return nil
 	}))
-	must(t, session.Close(t.Context()))
+	testenv.Check(t, session.Close(t.Context()))
 	equal(t, fmt.Sprint(steps.Load(), " steps, ", w.row().Note.Agent.Spend()), "4 steps, $1.60 of $1.50, limit reached")
 	if found := w.filesHolding("key-1618033988"); found != nil {
 		t.Fatal(found)

@@ -14,6 +14,7 @@ import (
 	"sandbar/engine"
 	"sandbar/engine/approval"
 	"sandbar/model"
+	"sandbar/model/testenv"
 )
 
 const auth = ".local/share/opencode/auth.json"
@@ -31,7 +32,7 @@ func TestProvisioningIsAnOverlay(t *testing.T) {
 		w.setup("opencode/agents/old.md", "stale ")
 		equal(t, w.sh("cd ~/.config/opencode; test ! -e opencode.json; cat tui.json ~/"+auth+" opencode.jsonc; echo '{}' >opencode.jsonc"), "mirror refreshed {\n  \"a\": 1\n}")
 
-		must(t, os.Remove(w.Home+"/.config/agents-sandbox/opencode/agents/old.md"))
+		testenv.Check(t, os.Remove(w.Home+"/.config/agents-sandbox/opencode/agents/old.md"))
 		equal(t, w.sh("cd ~/.config/opencode; cat agents/old.md ~/"+auth+" opencode.jsonc"), "stale refreshed {\n  \"a\": 1\n}")
 		const stamps = "find ~/.config ~/.local/share ~/.sandbar/sync-* ~/.sandbar/agent/kit -printf '%p %C@\\n' | sort"
 		equal(t, w.sh(stamps), w.sh(stamps))
@@ -39,7 +40,7 @@ func TestProvisioningIsAnOverlay(t *testing.T) {
 		w.home(auth, "second-login")
 		equal(t, w.sh("cat ~/"+auth), "second-login")
 		w.setup("config.yaml", "provision-host-config: false\n")
-		must(t, os.Remove(w.Home+"/.config/agents-sandbox/opencode/opencode-a.json"))
+		testenv.Check(t, os.Remove(w.Home+"/.config/agents-sandbox/opencode/opencode-a.json"))
 		equal(t, w.sh("! grep -rs -e refreshed -e second-login ~/.local ~/.sandbar/sync-*; ls ~/.config/opencode"), "agents\ntui.json")
 		w.setup("config.yaml", "")
 		equal(t, w.sh("cat ~/"+auth), "second-login")
@@ -132,11 +133,11 @@ func TestChangedMountsMoveTheHomeToANewSandbox(t *testing.T) {
 	each(t, "local", func(t *testing.T, w *world) {
 		w.home("notes/a", "read me\n")
 		w.home("outbox/b", "")
-		must(t, os.Chmod(w.Home+"/outbox", 0o777))
+		testenv.Check(t, os.Chmod(w.Home+"/outbox", 0o777))
 		w.sh("echo kept >~/memory; echo edit >>README.md")
 		first := w.row()
 		_, err := w.engine().SetAgentLimit(t.Context(), first.Ref, 7, false)
-		must(t, err)
+		testenv.Check(t, err)
 
 		w.setup("config.yaml", "mounts:\n  /srv/notes: {source: ~/notes, readonly: true}\n  /home/dev/outbox: ~/outbox\n")
 		equal(t, w.sh("cat /srv/notes/a ~/memory; ! touch /srv/notes/new 2>/dev/null; echo back >~/outbox/reply"), "read me\nkept")
@@ -158,7 +159,7 @@ func TestNothingIsWrittenThroughAMount(t *testing.T) {
 		mine := []string{"a [b],c/settings.xml", ".config/opencode/opencode.json"}
 		for _, name := range mine {
 			w.home(name, "mine\n")
-			must(t, errors.Join(os.Chmod(w.Home+"/"+name, 0o666), os.Chmod(path.Dir(w.Home+"/"+name), 0o777)))
+			testenv.Check(t, errors.Join(os.Chmod(w.Home+"/"+name, 0o666), os.Chmod(path.Dir(w.Home+"/"+name), 0o777)))
 		}
 		w.sh("mkdir ~/'a [b],c'; echo theirs | tee ~/'a [b],c'/settings.xml >~/.config/opencode/opencode.json")
 

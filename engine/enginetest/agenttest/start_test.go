@@ -45,12 +45,12 @@ func TestAgentRunsOnATerminalInTheTwinFolder(t *testing.T) {
 		w.WriteFile("web/index.html", "")
 		w.Dir += "/web"
 		session, err := w.engine().StartAgent(t.Context(), engine.AgentOptions{Agent: "claude-code", Args: []string{"it's", "$HOME"}})
-		must(t, err)
+		testenv.Check(t, err)
 		var screen bytes.Buffer
 		keys, _ := io.Pipe()
 		defer keys.Close()
 		_, err = session.Attach(t.Context(), engine.ShellOptions{Input: keys, Output: &screen, Size: providers.TerminalSize{Cols: 200, Rows: 24}})
-		must(t, errors.Join(err, session.Close(t.Context())))
+		testenv.Check(t, errors.Join(err, session.Close(t.Context())))
 		holds(t, screen.String(), "claude 1.0.0 in /home/user/project/web: --settings /home/user/.sandbar/agent/kit/claude.json it's $HOME")
 	})
 }
@@ -74,7 +74,7 @@ func TestEachAgentHasItsOwnSandbox(t *testing.T) {
 func TestBuildIsReusedAndANewerVersionOffered(t *testing.T) {
 	each(t, "local e2b", func(t *testing.T, w *world) {
 		built, err := w.engine().BuildAgent(t.Context(), engine.AgentOptions{Agent: "pi"})
-		must(t, err)
+		testenv.Check(t, err)
 		equal(t, built.Version, "1.0.0")
 		listing, _ := w.Open().List(engine.Scope{})
 		for _, row := range listing.Rows {
@@ -87,14 +87,14 @@ func TestBuildIsReusedAndANewerVersionOffered(t *testing.T) {
 		state := func() string { content, _ := os.ReadFile(files[0]); return string(content) }
 		w.WriteFile(files[0], regexp.MustCompile(`"\d{4}-`).ReplaceAllString(state(), `"2001-`))
 		session, err := w.engine().StartAgent(t.Context(), engine.AgentOptions{Agent: "pi", Mode: agents.Shell, Args: []string{"cat"}})
-		must(t, err)
+		testenv.Check(t, err)
 		input, typing := io.Pipe()
 		go func() {
 			defer typing.Close()
 			eventually(t, "the newer version is found", func() bool { return strings.Contains(state(), "1.10.0") })
 		}()
 		_, err = session.Run(t.Context(), input, io.Discard)
-		must(t, errors.Join(err, session.Close(t.Context())))
+		testenv.Check(t, errors.Join(err, session.Close(t.Context())))
 		w.sh("true")
 		if strings.Count(w.told(), "pi 1.10.0 is out, and you have 1.0.0") != 1 {
 			t.Fatal(w.told())
@@ -124,9 +124,9 @@ func TestServerIsSharedUntilItsSetupChanges(t *testing.T) {
 		holds(t, w.run(engine.AgentOptions{}), "attach http://127.0.0.1:4096 --dir /home/user/project")
 		serverID := func() (id string) {
 			session, err := w.engine().StartAgent(t.Context(), engine.AgentOptions{Mode: agents.ServeOnly})
-			must(t, err)
+			testenv.Check(t, err)
 			ctx, end := context.WithCancel(t.Context())
-			must(t, session.Serve(ctx, io.Discard, func(server engine.AgentServer) error {
+			testenv.Check(t, session.Serve(ctx, io.Discard, func(server engine.AgentServer) error {
 				defer end()
 				equal(t, server.Dir, "/home/user/project")
 				status, _ := call(t, engine.AgentServer{URL: server.URL}, "GET", "/", "")
@@ -136,7 +136,7 @@ func TestServerIsSharedUntilItsSetupChanges(t *testing.T) {
 				_, id = call(t, server, "GET", "/", "")
 				return nil
 			}))
-			must(t, session.Close(t.Context()))
+			testenv.Check(t, session.Close(t.Context()))
 			return id
 		}
 		first := serverID()
@@ -152,15 +152,15 @@ func TestServerIsSharedUntilItsSetupChanges(t *testing.T) {
 func call(t *testing.T, server engine.AgentServer, method, path, body string) (int, string) {
 	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), method, server.URL+path, strings.NewReader(body))
-	must(t, err)
+	testenv.Check(t, err)
 	password, _ := os.ReadFile(server.PasswordFile)
 	request.SetBasicAuth(server.User, string(password))
 	request.Header.Set("Content-Type", "application/json")
 	response, err := http.DefaultClient.Do(request)
-	must(t, err)
+	testenv.Check(t, err)
 	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)
-	must(t, err)
+	testenv.Check(t, err)
 	return response.StatusCode, string(answer)
 }
 
@@ -196,10 +196,10 @@ func TestRefusalsComeBeforeAnySandbox(t *testing.T) {
 			t.Fatal(err)
 		}
 		review, err := w.Open().ReviewTrust()
-		must(t, errors.Join(err, w.Open().Trust(review)))
+		testenv.Check(t, errors.Join(err, w.Open().Trust(review)))
 		_ = refused(engine.AgentOptions{}, "config.yaml:1: cpus: local cannot", "config.yaml:2: disk-size")
 
-		must(t, os.RemoveAll(w.Dir+"/.agents-sandbox"))
+		testenv.Check(t, os.RemoveAll(w.Dir+"/.agents-sandbox"))
 		w.Use("exedev")
 		_ = refused(engine.AgentOptions{}, "needs a terminal")
 		if listing, _ := w.Open().List(engine.Scope{Gone: true}); len(listing.Rows) > 0 || w.questions(approval.Provision) != "" {
@@ -221,9 +221,9 @@ func TestDockerfileMountsAndSecretsOnDocker(t *testing.T) {
 		})
 		// The image has no Node, which the install needs only to read a version.
 		_, err := agenttest.WriteStandIns(w.Home + "/.config/agents-sandbox/tools")
-		must(t, err)
+		testenv.Check(t, err)
 		w.setup("tools/bin/node", "#!/bin/sh\necho 1.0.0\n")
-		must(t, os.Chmod(w.Home+"/.config/agents-sandbox/tools/bin/node", 0o755))
+		testenv.Check(t, os.Chmod(w.Home+"/.config/agents-sandbox/tools/bin/node", 0o755))
 		w.setup("Dockerfile", "ARG BASE_IMAGE\nFROM $BASE_IMAGE\nCOPY tools /usr/local\nCOPY . /context\n")
 		w.home("shared/note", "from the host\n")
 		w.setup("config.yaml", "mounts: {/home/dev/shared: ~/shared}\nhome: {hook: {source: hook.sh, hook: startup, root: true}}\n")

@@ -14,6 +14,7 @@ import (
 	"sandbar/engine"
 	"sandbar/engine/approval"
 	"sandbar/model"
+	"sandbar/model/testenv"
 	"sandbar/records"
 )
 
@@ -41,7 +42,7 @@ func TestNothingDiscardsUnpulledWorkUnasked(t *testing.T) {
 		_, err = w.engine().ResetAgentHome(t.Context(), "pi")
 		denied(t, err)
 		found, err := w.engine().Leftovers(t.Context())
-		must(t, err)
+		testenv.Check(t, err)
 		if len(found.Swept(true, true)) > 0 {
 			t.Fatal("a bulk clean-up would take it")
 		}
@@ -58,7 +59,7 @@ func TestNothingDiscardsUnpulledWorkUnasked(t *testing.T) {
 
 		w.sh("git branch -qD idea")
 		_, err = w.engine().ResetAgentHome(t.Context(), "pi")
-		must(t, err)
+		testenv.Check(t, err)
 		if homes, _ := w.Open().AgentHomes(); len(homes) > 0 {
 			t.Fatal(homes)
 		}
@@ -107,19 +108,19 @@ func TestChangesOutlastARemoteSandbox(t *testing.T) {
 		// The sandbox ends as if its provider had deleted it: the record still says running.
 		record := filepath.Join(w.Open().Paths().Records, records.Name(ref)+".json")
 		running, err := os.ReadFile(record)
-		must(t, err)
+		testenv.Check(t, err)
 		w.lose(ref)
-		must(t, os.WriteFile(record, running, 0o600))
+		testenv.Check(t, os.WriteFile(record, running, 0o600))
 
 		// Clearing away the stale record asks nothing, and so loses nothing.
 		w.answer = approval.Deny
 		_, err = w.engine().Destroy(t.Context(), ref)
-		must(t, err)
+		testenv.Check(t, err)
 		w.answer = approval.Once
 		w.sh("true")
 		holds(t, w.told(), "`sandbar pull "+ref.ID+"` brings them home")
 		diff, err := w.engine().Diff(t.Context(), ref, "README.md")
-		must(t, err)
+		testenv.Check(t, err)
 		holds(t, diff, "+edit")
 		equal(t, w.pull(ref), "README.md link main.go run")
 		equal(t, w.read("link")+w.read("main.go"), "shop\nedit\n")
@@ -136,7 +137,7 @@ func (w *world) reachDeadline() {
 		note.Settings.FinalSnapshotBufferMs = time.Until(row.Deadline()).Milliseconds()
 		return nil
 	})
-	must(w.t, err)
+	testenv.Check(w.t, err)
 	defer eng.KeepDeadlines(0)()
 	eventually(w.t, "the sandbox is retired", func() bool {
 		latest, _ := eng.Row(row.Ref)
@@ -150,7 +151,7 @@ func TestWorkLoginAndLimitAreBackAfterADeadline(t *testing.T) {
 		w.home(auth, "login\n")
 		w.sh("echo edit >>README.md")
 		_, err := w.engine().SetAgentLimit(t.Context(), w.row().Ref, 7, false)
-		must(t, err)
+		testenv.Check(t, err)
 		w.reachDeadline()
 		equal(t, w.sh("cat README.md ~/"+auth+" ~/.sandbar/agent/limit"), "shop\nedit\nlogin\n7 0")
 		equal(t, w.pull(w.row().Ref), "README.md")
@@ -178,7 +179,7 @@ func TestFinalSnapshotOfAnAgentHoldsNoCredential(t *testing.T) {
 			t.Fatal(kept, w.told())
 		}
 		row, err := w.engine().Create(t.Context(), engine.CreateOptions{Snapshot: kept[0].SnapshotID})
-		must(t, err)
+		testenv.Check(t, err)
 		equal(t, w.inside(row.Ref, "cat ~/project/README.md; "+search), "shop\nedit\n0")
 	})
 }
@@ -187,7 +188,7 @@ func TestFinalSnapshotOfAnAgentHoldsNoCredential(t *testing.T) {
 func (w *world) inside(ref model.Ref, script string) string {
 	w.t.Helper()
 	result, err := w.engine().Exec(w.t.Context(), ref, engine.ExecOptions{JobOptions: engine.JobOptions{Command: script}})
-	must(w.t, err)
+	testenv.Check(w.t, err)
 	return strings.TrimSpace(result.Log.Text)
 }
 
@@ -195,9 +196,9 @@ func (w *world) inside(ref model.Ref, script string) string {
 func (w *world) lose(ref model.Ref) {
 	w.t.Helper()
 	staged := filepath.Join(w.Open().Paths().SandboxState(ref), "staged")
-	must(w.t, os.Rename(staged, staged+".kept"))
+	testenv.Check(w.t, os.Rename(staged, staged+".kept"))
 	_, err := w.engine().Destroy(w.t.Context(), ref)
-	must(w.t, errors.Join(err, os.Rename(staged+".kept", staged)))
+	testenv.Check(w.t, errors.Join(err, os.Rename(staged+".kept", staged)))
 }
 
 func TestChangesAreStagedWhileAttached(t *testing.T) {
@@ -207,7 +208,7 @@ func TestChangesAreStagedWhileAttached(t *testing.T) {
 		options := shell("head -c 2000000 /dev/zero >big; echo edit >>README.md; while :; do echo >>busy.txt; sleep 0.01; done")
 		options.Agent = w.agent
 		session, err := w.engine().StartAgent(t.Context(), options)
-		must(t, err)
+		testenv.Check(t, err)
 		ctx, die := context.WithCancel(t.Context())
 		var client sync.WaitGroup
 		client.Go(func() { _, _ = session.Run(ctx, nil, io.Discard) })
@@ -238,7 +239,7 @@ func TestFailedStartLeavesAStoppedHomeStopped(t *testing.T) {
 
 		// The next sandbox ends before its client has looked at it.
 		session, err := w.engine().StartAgent(t.Context(), engine.AgentOptions{Agent: w.agent})
-		must(t, err)
+		testenv.Check(t, err)
 		w.lose(session.Ref)
 		equal(t, w.pull(session.Ref), "README.md")
 	})
@@ -248,17 +249,17 @@ func TestSavedHomeYieldsToNoOtherSandbox(t *testing.T) {
 	each(t, "modal", func(t *testing.T, w *world) {
 		w.sh("true")
 		forgotten, err := w.engine().Forget(w.row().Ref)
-		must(t, err)
+		testenv.Check(t, err)
 		w.sh("echo kept >~/memory")
 		w.stop(false)
 		_, err = w.engine().Leftovers(t.Context())
-		must(t, err)
+		testenv.Check(t, err)
 		_, _, err = w.try(shell("true"))
 		fails(t, err, "both a saved home and the sandbox")
 		_, err = w.engine().StopAgent(t.Context(), forgotten.Ref, false)
 		fails(t, err, "both a saved home and the sandbox")
 		_, err = w.engine().Destroy(t.Context(), forgotten.Ref)
-		must(t, err)
+		testenv.Check(t, err)
 		equal(t, w.sh("cat ~/memory"), "kept")
 	})
 }
@@ -277,11 +278,11 @@ func TestSavedHomeIsGuardedAndPruned(t *testing.T) {
 		w.setup("config.yaml", "manual-prune-age: 0s\n")
 		prune := func() int {
 			pruned, err := w.engine().PruneAgentHomes(t.Context())
-			must(t, err)
+			testenv.Check(t, err)
 			return len(pruned)
 		}
 		kept := prune()
-		must(t, os.RemoveAll(w.Dir))
+		testenv.Check(t, os.RemoveAll(w.Dir))
 		if w.Dir = w.Home; kept != 0 || prune() != 1 || prune() != 0 {
 			t.Fatal("only the home of a project that is gone is pruned")
 		}
@@ -308,10 +309,10 @@ func TestCostIsCountedAndLimited(t *testing.T) {
 		holds(t, w.told(), "limit reached")
 
 		_, err := w.engine().SetAgentLimit(t.Context(), w.row().Ref, 2, false)
-		must(t, err)
+		testenv.Check(t, err)
 		equal(t, w.sh(check), "")
 		_, err = w.engine().SetAgentLimit(t.Context(), w.row().Ref, 0.5, true)
-		must(t, err)
+		testenv.Check(t, err)
 		equal(t, w.sh(status("b", "0.35")+check), "mine")
 		equal(t, spend(), "$0.10 of $0.50")
 	})

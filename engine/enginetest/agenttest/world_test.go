@@ -113,7 +113,7 @@ func (w *world) try(options engine.AgentOptions) (output string, code int, err e
 	}
 	var printed bytes.Buffer
 	code, err = session.Run(w.t.Context(), nil, &printed)
-	must(w.t, session.Close(w.t.Context()))
+	testenv.Check(w.t, session.Close(w.t.Context()))
 	return strings.TrimSpace(printed.String()), code, err
 }
 
@@ -139,21 +139,21 @@ func (w *world) sh(script string) string {
 func (w *world) row() model.Row {
 	w.t.Helper()
 	row, err := w.engine().FindAgent(w.agent)
-	must(w.t, err)
+	testenv.Check(w.t, err)
 	return row
 }
 
 func (w *world) stop(kill bool) model.Row {
 	w.t.Helper()
 	row, err := w.engine().StopAgent(w.t.Context(), w.row().Ref, kill)
-	must(w.t, err)
+	testenv.Check(w.t, err)
 	return row
 }
 
 func (w *world) pull(ref model.Ref, paths ...string) (labels string) {
 	w.t.Helper()
 	pulled, err := w.engine().Pull(w.t.Context(), ref, engine.PullOptions{Paths: paths})
-	must(w.t, err)
+	testenv.Check(w.t, err)
 	for _, change := range pulled {
 		labels += " " + change.Label()
 		if change.Conflict {
@@ -183,13 +183,6 @@ func (w *world) filesHolding(text string) (paths []string) {
 		})
 	}
 	return paths
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func equal(t *testing.T, got, want string) {
