@@ -76,13 +76,9 @@ func only(rows []model.Row, what string) (model.Row, error) {
 	if len(rows) == 1 {
 		return rows[0], nil
 	}
-	const shown = 8
 	var choices []string
-	for _, row := range rows[:min(len(rows), shown)] {
+	for _, row := range rows {
 		choices = append(choices, fmt.Sprintf("%s (%s, on %s)", row.ID, row.Name, row.Account))
 	}
-	if len(rows) > shown {
-		choices = append(choices, fmt.Sprintf("or one of %d more", len(rows)-shown))
-	}
-	return model.Row{}, fmt.Errorf("%w %s: give the id of %s", ErrAmbiguous, what, strings.Join(choices, ", "))
+	return model.Row{}, fmt.Errorf("%w %s: give the id of %s", ErrAmbiguous, what, strings.Join(model.Shorten(choices, 8), ", "))
 }

@@ -114,11 +114,8 @@ func changeDetails(changes []model.Change, kinds ...model.ChangeKind) (details [
 
 // listed is one detail with the first of its items, or none without items.
 func listed(label string, items []string) []approval.Detail {
-	detail := approval.Detail{Label: label, Value: fmt.Sprint(len(items)), Items: items}
 	if len(items) == 0 {
 		return nil
-	} else if len(items) > itemsShown {
-		detail.Items = slices.Concat(items[:itemsShown], []string{fmt.Sprintf("and %d more", len(items)-itemsShown)})
 	}
-	return []approval.Detail{detail}
+	return []approval.Detail{{Label: label, Value: fmt.Sprint(len(items)), Items: model.Shorten(items, itemsShown)}}
 }

@@ -46,6 +46,14 @@ func Count(n int, noun string) string {
 	return strconv.Itoa(n) + " " + noun
 }
 
+// Shorten keeps the first items of a list, and counts the rest in a last one.
+func Shorten(items []string, shown int) []string {
+	if len(items) <= shown {
+		return items
+	}
+	return append(items[:shown:shown], "and "+strconv.Itoa(len(items)-shown)+" more")
+}
+
 // Estimate words a cost that is only estimated. Unknown is not zero.
 func Estimate(usd float64, known bool) string {
 	switch {

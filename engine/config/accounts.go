@@ -171,7 +171,7 @@ func (c *Config) named(name string) (Account, error) {
 			known = append(known, definition.Name)
 		}
 	}
-	return Account{}, fmt.Errorf("%w: %s; %s", ErrNoAccount, name, jsonc.Suggest(name, known))
+	return Account{}, fmt.Errorf("%w: %s; %s", ErrNoAccount, name, model.Suggest(name, known))
 }
 
 // AccountNames lists every account that can be asked for sandboxes: the

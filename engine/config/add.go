@@ -87,7 +87,7 @@ func (s Sources) AccountForm(provider string) (AccountForm, error) {
 		}
 		names = append(names, form.Provider)
 	}
-	return AccountForm{}, fmt.Errorf("unknown provider %q; %s", provider, jsonc.Suggest(provider, names))
+	return AccountForm{}, fmt.Errorf("unknown provider %q; %s", provider, model.Suggest(provider, names))
 }
 
 // AddAccount writes an account into the user's file, once test has accepted it.
@@ -156,7 +156,7 @@ func (s Sources) fill(file *jsonc.File, form AccountForm, added NewAccount) (_ *
 	}
 	for _, name := range slices.Sorted(maps.Keys(added.Values)) {
 		if !slices.Contains(names, name) {
-			return nil, fmt.Errorf("%s accounts have no field %q; %s", form.Title, name, jsonc.Suggest(name, names))
+			return nil, fmt.Errorf("%s accounts have no field %q; %s", form.Title, name, model.Suggest(name, names))
 		}
 	}
 	path := []string{accountsOption, added.Name}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"sandbar/engine/config/jsonc"
+	"sandbar/model"
 	"sandbar/providers"
 )
 
@@ -143,7 +144,7 @@ func (change Change) applyTo(file *jsonc.File, scope Scope) (*jsonc.File, error)
 // CheckSetting refuses a name that is not a setting's.
 func CheckSetting(name string) error {
 	if findSetting(name) == nil {
-		return fmt.Errorf("unknown setting %q; %s", name, jsonc.Suggest(name, SettingNames()))
+		return fmt.Errorf("unknown setting %q; %s", name, model.Suggest(name, SettingNames()))
 	}
 	return nil
 }

@@ -74,9 +74,9 @@ func (s Sources) adapter(written entry, provider string) (providers.Definition, 
 	case direct:
 		return definition, written.node.Errorf("needs an %s", keyField)
 	case provider == "":
-		return definition, written.node.Errorf("needs a %s; %s", providerField, jsonc.Suggest("", names))
+		return definition, written.node.Errorf("needs a %s; %s", providerField, model.Suggest("", names))
 	}
-	return definition, written.node.Get(providerField).Errorf("unknown provider; %s", jsonc.Suggest(provider, names))
+	return definition, written.node.Get(providerField).Errorf("unknown provider; %s", model.Suggest(provider, names))
 }
 
 // resolve checks an account and reads what its placeholders refer to.
@@ -208,7 +208,7 @@ func (r fieldReader) value(node jsonc.Node, field providers.Field) (jsontext.Val
 	}
 	value, err := text(node)
 	if err == nil && len(field.Choices) > 0 && !slices.Contains(field.Choices, value) {
-		err = node.Errorf("unknown value; %s", jsonc.Suggest(value, field.Choices))
+		err = node.Errorf("unknown value; %s", model.Suggest(value, field.Choices))
 	}
 	return encoded(value, err)
 }

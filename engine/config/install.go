@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"sandbar/engine/config/jsonc"
+	"sandbar/model"
 )
 
 // maxClientFile allows for Claude Code, whose file also holds its history.
@@ -39,7 +40,7 @@ func MCPAgents() []string { return []string{"opencode", "opencode2", "claude-cod
 // and the file hold is kept.
 func (s Sources) InstallMCP(ctx context.Context, install MCPInstall) (Installed, error) {
 	if !slices.Contains(MCPAgents(), install.Agent) {
-		return Installed{}, fmt.Errorf("unknown agent %q; %s", install.Agent, jsonc.Suggest(install.Agent, MCPAgents()))
+		return Installed{}, fmt.Errorf("unknown agent %q; %s", install.Agent, model.Suggest(install.Agent, MCPAgents()))
 	}
 	editor := s.editor(s.clientFile(install), install.InProject)
 	editor.MaxSize = maxClientFile

@@ -180,7 +180,7 @@ func (c *Config) Settings(environment string, caps providers.Capabilities) (mode
 // CheckEnvironment refuses a name that is not among the known ones.
 func CheckEnvironment(name string, known []string) error {
 	if !slices.Contains(known, name) {
-		return fmt.Errorf("unknown environment %q; %s", name, jsonc.Suggest(name, known))
+		return fmt.Errorf("unknown environment %q; %s", name, model.Suggest(name, known))
 	}
 	return nil
 }

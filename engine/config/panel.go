@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"sandbar/engine/config/jsonc"
+	"sandbar/model"
 )
 
 // Panel holds the panel's options.
@@ -21,7 +22,7 @@ var themes = []string{"auto", "light", "dark"}
 func isTheme(_ *Config, _ *source, value jsonc.Node) error {
 	theme, err := value.Text()
 	if err == nil && !slices.Contains(themes, theme) {
-		return value.Errorf("unknown theme; %s", jsonc.Suggest(theme, themes))
+		return value.Errorf("unknown theme; %s", model.Suggest(theme, themes))
 	}
 	return err
 }

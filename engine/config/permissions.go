@@ -6,6 +6,7 @@ import (
 
 	"sandbar/engine/approval"
 	"sandbar/engine/config/jsonc"
+	"sandbar/model"
 )
 
 // readRules reads a permissions list, keeping the rules that may concern sandboxes.
@@ -54,9 +55,9 @@ func readRule(node jsonc.Node, own bool) (approval.Rule, error) {
 	case rule.Action == "" || rule.Resource == "" || rule.Effect == "":
 		err = node.Errorf("a rule needs an action, a resource and an effect")
 	case !slices.Contains(effects, text["effect"]):
-		err = node.Get("effect").Errorf("unknown effect; %s", jsonc.Suggest(text["effect"], effects))
+		err = node.Get("effect").Errorf("unknown effect; %s", model.Suggest(text["effect"], effects))
 	case own && !rule.MatchesSomeAction():
-		err = node.Get("action").Errorf("matches no action; %s", jsonc.Suggest(rule.Action, approval.ActionNames()))
+		err = node.Get("action").Errorf("matches no action; %s", model.Suggest(rule.Action, approval.ActionNames()))
 	}
 	return rule, err
 }

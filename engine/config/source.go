@@ -10,6 +10,7 @@ import (
 
 	"sandbar/engine/approval"
 	"sandbar/engine/config/jsonc"
+	"sandbar/model"
 )
 
 // source is one options object, and the permission rules of its file.
@@ -115,9 +116,9 @@ func (s Sources) check(from *source) error {
 func (from *source) unknown(member jsonc.Node, what string, valid []string, rare ...string) error {
 	all := slices.Concat(valid, rare)
 	switch {
-	case !from.own && !jsonc.Mistyped(member.Key, all):
+	case !from.own && !model.Mistyped(member.Key, all):
 		return nil
-	case jsonc.Nearest(member.Key, all) != "":
+	case model.Nearest(member.Key, all) != "":
 		return member.Unknown(what, all)
 	}
 	return member.Unknown(what, valid)

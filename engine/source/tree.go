@@ -117,10 +117,5 @@ func (o *oddities) warnings() (warnings []string) {
 
 // Sample names the first few paths and counts the rest, for one line of a message.
 func Sample(paths []string) string {
-	const shown = 3
-	text := model.Printable(strings.Join(paths[:min(shown, len(paths))], ", "))
-	if len(paths) > shown {
-		text += fmt.Sprintf(" and %d more", len(paths)-shown)
-	}
-	return text
+	return model.Printable(strings.Join(model.Shorten(paths, 3), ", "))
 }

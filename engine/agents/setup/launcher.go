@@ -12,6 +12,7 @@ import (
 
 	"sandbar/engine/agents"
 	"sandbar/engine/config/jsonc"
+	"sandbar/model"
 	"sandbar/providers"
 )
 
@@ -103,7 +104,7 @@ func (l *Launcher) readKeys(s Sources, group jsonc.Node) error {
 		isGroup := slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, member.Path+".") })
 		switch {
 		case !isGroup && !slices.Contains(names, member.Path):
-			err = member.Errorf("unknown key; %s", jsonc.Suggest(member.Path, names))
+			err = member.Errorf("unknown key; %s", model.Suggest(member.Path, names))
 		case member.Kind() == 'n':
 		case isGroup:
 			err = l.readKeys(s, member)

@@ -161,11 +161,6 @@ func (g *gate) describe(own *Setup) (details []approval.Detail) {
 	add("Mounts", "from this machine in an agent's sandbox", mounts)
 	add("Reads", "through links that leave the folder", g.outside)
 	add("Variables", "", variables)
-	const mostListed = 30
-	listed := g.files[:min(len(g.files), mostListed)]
-	if more := len(g.files) - len(listed); more > 0 {
-		listed = append(listed, fmt.Sprintf("and %d more", more))
-	}
-	add("Configures", "the agent, its permissions and plugins included, with "+model.Count(len(g.files), "file"), listed)
+	add("Configures", "the agent, its permissions and plugins included, with "+model.Count(len(g.files), "file"), model.Shorten(g.files, 30))
 	return details
 }

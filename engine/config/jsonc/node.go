@@ -5,6 +5,8 @@ import (
 	"math"
 	"strconv"
 
+	"sandbar/model"
+
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tailscale/hujson"
 )
@@ -176,4 +178,9 @@ func (n Node) JSON() jsontext.Value {
 	value := n.value.Clone()
 	value.Minimize()
 	return value.Pack()
+}
+
+// Unknown is the error for a member whose name is not valid.
+func (n Node) Unknown(what string, valid []string) error {
+	return n.Errorf("unknown %s; %s", what, model.Suggest(n.Key, valid))
 }

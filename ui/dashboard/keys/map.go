@@ -9,7 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/agnivade/levenshtein"
+	"sandbar/model"
 )
 
 // Map is the table with the user's changes applied.
@@ -25,7 +25,7 @@ func Remap(changes map[string][]string) (Map, error) {
 	for _, name := range slices.Sorted(maps.Keys(changes)) {
 		changed := m.binding(Action(name))
 		if changed == nil {
-			return Default(), fmt.Errorf("panel.keys: there is no action %q; did you mean %q?", name, m.nearest(name))
+			return Default(), fmt.Errorf("panel.keys: there is no action %q; %s", name, model.Suggest(name, m.actionNames()))
 		}
 		for _, key := range changes[name] {
 			if !valid(key) {
@@ -65,9 +65,11 @@ func valid(key string) bool {
 	return slices.Contains(strings.Fields("up down left right home end pgup pgdown enter esc tab space backspace delete insert"), name)
 }
 
-func (m Map) nearest(name string) Action {
-	distance := func(b Binding) int { return levenshtein.ComputeDistance(name, string(b.Action)) }
-	return slices.MinFunc(m, func(a, b Binding) int { return distance(a) - distance(b) }).Action
+func (m Map) actionNames() (names []string) {
+	for _, binding := range m {
+		names = append(names, string(binding.Action))
+	}
+	return names
 }
 
 func (m Map) binding(action Action) *Binding {

@@ -1,4 +1,4 @@
-package jsonc
+package model
 
 import (
 	"fmt"
@@ -43,9 +43,4 @@ func Suggest(name string, valid []string) string {
 		return "there are none"
 	}
 	return "choose from " + strings.Join(valid, ", ")
-}
-
-// Unknown is the error for a member whose name is not valid.
-func (n Node) Unknown(what string, valid []string) error {
-	return n.Errorf("unknown %s; %s", what, Suggest(n.Key, valid))
 }
