@@ -91,7 +91,8 @@ func (e *Engine) planSurvey(ctx context.Context, scope Scope, rows []model.Row) 
 	return s
 }
 
-// askConfigured adds the selected account of a folder's configuration, or all.
+// askConfigured adds the selected account of a folder's configuration, or all of
+// them if told to or if none is selected.
 func (e *Engine) askConfigured(ctx context.Context, s *survey, dir string, configs *configCache, all bool) {
 	cfg, err := e.configAt(dir, configs)()
 	if err == nil && cfg.Trusted() != nil && dir == e.checkout.Dir {
@@ -106,7 +107,7 @@ func (e *Engine) askConfigured(ctx context.Context, s *survey, dir string, confi
 		return
 	}
 	names := []string{e.caller.Account}
-	if all && e.caller.Account == "" {
+	if (all || cfg.SelectsNone()) && e.caller.Account == "" {
 		names = cfg.AccountNames()
 	}
 	for _, name := range names {

@@ -142,13 +142,13 @@ func (c *Config) selectedName() (string, error) {
 	switch {
 	case c.selection.option.Exists():
 		return c.sources.text(c.selection.option, c.selection.from.dir)
-	case c.selection.name != "" || len(c.accounts) == 0:
-		return c.selection.name, nil
-	case len(c.accounts) == 1:
+	case c.SelectsNone():
+		return "", fmt.Errorf("there are several accounts and none is selected: pass --account, or set %q in %s to one of %s",
+			accountOption, c.accounts[len(c.accounts)-1].from.file, strings.Join(c.AccountNames(), ", "))
+	case c.selection.name == "" && len(c.accounts) == 1:
 		return c.accounts[0].name, nil
 	}
-	return "", fmt.Errorf("there are several accounts and none is selected: pass --account, or set %q in %s to one of %s",
-		accountOption, c.accounts[len(c.accounts)-1].from.file, strings.Join(c.AccountNames(), ", "))
+	return c.selection.name, nil
 }
 
 func (c *Config) entry(name string) *entry {
@@ -188,6 +188,11 @@ func (c *Config) AccountNames() []string {
 		}
 	}
 	return names
+}
+
+// SelectsNone reports whether there are several accounts, and nothing says which to use.
+func (c *Config) SelectsNone() bool {
+	return len(c.accounts) > 1 && c.selection.name == "" && !c.selection.option.Exists() && strings.TrimSpace(c.sources.Getenv(accountVariable)) == ""
 }
 
 // DefinesAccounts reports whether any file defines or selects an account.
