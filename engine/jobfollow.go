@@ -105,7 +105,7 @@ func (e *Engine) follow(ctx context.Context, f *follower) (model.JobView, error)
 	var err error
 	if f.copy, err = jobs.OpenCopy(e.JobLogPath(f.ref, f.job.ID)); err != nil {
 		if f.start != nil {
-			e.forgetJob(f.ref, f.job.ID)
+			e.forgetJob(f.start)
 		}
 		return model.JobView{}, err
 	}
@@ -115,7 +115,7 @@ func (e *Engine) follow(ctx context.Context, f *follower) (model.JobView, error)
 	case errors.Is(err, errWaited):
 		return e.ReadJob(ctx, f.ref, f.job.ID, ReadOptions{})
 	case err != nil && f.start != nil && !f.mayRun:
-		e.forgetJob(f.ref, f.job.ID)
+		e.forgetJob(f.start)
 		return model.JobView{}, fmt.Errorf("start the job: %w", err)
 	case outOfReach(err) && f.job.ExitCode != nil:
 		return e.viewOfCopy(f.ref, f.job.ID, f.copy, tailOfLog, err)
@@ -217,6 +217,9 @@ func (e *Engine) connect(ctx context.Context, f *follower) (state jobs.State, er
 	connected, stop := e.untilStopped(ctx, f.ref)
 	defer stop()
 	opened := func(state jobs.State) {
+		if f.start != nil {
+			f.start.lock.release(true)
+		}
 		f.opening, f.start, f.heardAt = state, nil, time.Now()
 		f.heard()
 	}
@@ -267,5 +270,7 @@ func (e *Engine) jobFolder(ctx context.Context, ref model.Ref, jobID string) (jo
 	if err != nil {
 		return jobs.Folder{}, err
 	}
-	return jobs.Folder{Box: at.box, ID: jobID}, nil
+	folder := jobs.Folder{Box: at.box, ID: jobID}
+	e.buryAbandoned(ctx, ref, folder)
+	return folder, nil
 }

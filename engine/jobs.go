@@ -127,6 +127,7 @@ type jobStart struct {
 	at   *attached
 	job  model.Job
 	spec jobs.Spec
+	lock launchLock
 }
 
 // recordJob comes before the launch, so that no job runs unrecorded.
@@ -143,7 +144,11 @@ func (e *Engine) recordJob(ctx context.Context, at *attached, plan *jobPlan) (*j
 	if plan.Timeout == 0 && !at.Deadline().IsZero() {
 		job.TimeoutMs = max(0, time.Until(at.Deadline()).Milliseconds())
 	}
-	_, err := e.store.Update(at.Ref, func(record *model.Sandbox) error {
+	lock, err := e.lockLaunch(at.Ref, job.ID)
+	if err != nil {
+		return nil, err
+	}
+	_, err = e.store.Update(at.Ref, func(record *model.Sandbox) error {
 		if synced := record.Snapshot; synced != nil {
 			job.SnapshotID, job.SnapshotDigest = model.NullString(synced.ID), model.NullString(synced.Digest)
 			job.SnapshotRoot = model.NullString(synced.Root)
@@ -152,9 +157,12 @@ func (e *Engine) recordJob(ctx context.Context, at *attached, plan *jobPlan) (*j
 		return nil
 	})
 	if err != nil {
+		lock.release(true)
 		return nil, err
 	}
-	return e.startOf(ctx, at, job, plan), nil
+	start := e.startOf(ctx, at, job, plan)
+	start.lock = lock
+	return start, nil
 }
 
 func (e *Engine) startOf(ctx context.Context, at *attached, job model.Job, plan *jobPlan) *jobStart {
@@ -167,6 +175,7 @@ func (e *Engine) startOf(ctx context.Context, at *attached, job model.Job, plan 
 
 // launch starts a recorded job, unless it has been started, and follows it.
 func (e *Engine) launch(ctx context.Context, start *jobStart, options ExecOptions) (model.JobView, error) {
+	defer start.lock.release(false)
 	if options.Started != nil {
 		options.Started(start.job)
 	}
@@ -177,12 +186,13 @@ func (e *Engine) launch(ctx context.Context, start *jobStart, options ExecOption
 }
 
 // forgetJob takes back the record of a job that surely never started.
-func (e *Engine) forgetJob(ref model.Ref, id string) {
-	// A job that stays recorded is found lost by the next reconciliation.
-	_, _ = e.store.Update(ref, func(record *model.Sandbox) error {
-		record.Jobs = slices.DeleteFunc(record.Jobs, func(job model.Job) bool { return job.ID == id })
+func (e *Engine) forgetJob(start *jobStart) {
+	_, err := e.store.Update(start.at.Ref, func(record *model.Sandbox) error {
+		record.Jobs = slices.DeleteFunc(record.Jobs, func(job model.Job) bool { return job.ID == start.job.ID })
 		return nil
 	})
+	// A job that stays recorded is buried by its next reader.
+	start.lock.release(err == nil)
 }
 
 var errInterrupted = fmt.Errorf("interrupted%.0w", context.Canceled)

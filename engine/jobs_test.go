@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -20,6 +21,7 @@ import (
 	"sandbar/engine/enginetest"
 	"sandbar/engine/remote"
 	"sandbar/model"
+	"sandbar/model/testenv"
 	"sandbar/providers"
 	"sandbar/providers/emulate"
 )
@@ -300,6 +302,38 @@ func TestReconciling(t *testing.T) {
 		for _, job := range b.jobs() {
 			outcomes = append(outcomes, job.State().Outcome())
 		}
+	}
+}
+
+func TestAJobWhoseClientEndsBeforeStartingItIsBuried(t *testing.T) {
+	b := newWorkbench(t, enginetest.New(t))
+	reconcile := func() []model.Job { return testenv.Must(b.eng.ReconcileJobs(t.Context(), b.ref, true)) }
+	abandon := func() {
+		options := commandOf("touch ran")
+		options.Started = func(model.Job) {
+			if ended := reconcile(); len(ended) > 0 {
+				t.Errorf("a job whose client is starting it is %s", ended[0].Status)
+			}
+			runtime.Goexit()
+		}
+		var client sync.WaitGroup
+		client.Go(func() { _, _ = b.eng.Exec(t.Context(), b.ref, options) })
+		client.Wait()
+	}
+	abandon()
+	if ended := reconcile(); len(ended) != 1 || ended[0].Status != model.JobCancelled {
+		t.Errorf("reconciling ended %+v", ended)
+	}
+	abandon()
+	view := testenv.Must(b.eng.ReadJob(t.Context(), b.ref, "", engine.ReadOptions{}))
+	if view.State.Status != model.JobCancelled || !strings.Contains(view.Log.Text, "never started") {
+		t.Errorf("it is %s, with %q", view.State.Status, view.Log.Text)
+	}
+	if b.exec("test ! -e ran").State.Status != model.JobSucceeded {
+		t.Error("it ran")
+	}
+	if marks, _ := filepath.Glob(filepath.Join(b.eng.Paths().SandboxState(b.ref), "launching-*")); len(marks) > 0 {
+		t.Errorf("%v stayed", marks)
 	}
 }
 

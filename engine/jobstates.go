@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"sandbar/engine/jobs"
@@ -12,8 +13,8 @@ import (
 	"sandbar/records"
 )
 
-// launchGrace is how long a recorded job may be missing from its sandbox, while
-// another process is still starting it.
+// launchGrace is how long a recorded job may be missing from its sandbox, when
+// nothing says that its client has died: Gitterm leaves no launch mark.
 const launchGrace = 2 * time.Minute
 
 // recordStates stores what a sandbox said of its jobs, and returns the new row.
@@ -69,6 +70,9 @@ func (e *Engine) ReconcileJobs(ctx context.Context, ref model.Ref, asked bool) (
 	var states []jobs.State
 	at, err := e.attach(ctx, ref, looking)
 	if err == nil {
+		for _, id := range ids {
+			e.buryAbandoned(ctx, ref, jobs.Folder{Box: at.box, ID: id})
+		}
 		states, err = jobs.States(ctx, at.box, ids)
 	}
 	if err != nil && !outOfReach(err) {
@@ -80,6 +84,24 @@ func (e *Engine) ReconcileJobs(ctx context.Context, ref model.Ref, asked bool) (
 	return slices.DeleteFunc(slices.Clone(row.Jobs), func(job model.Job) bool {
 		return job.Status == model.JobRunning || !slices.Contains(ids, job.ID)
 	}), nil
+}
+
+// ReconcileListed is ReconcileJobs for the sandboxes that a refresh has reached, all
+// at once. One that does not answer keeps its jobs as they were last seen.
+func (e *Engine) ReconcileListed(ctx context.Context, scope Scope, refreshed Refreshed, asked bool) {
+	listing, _ := e.List(scope)
+	var asking sync.WaitGroup
+	for _, row := range listing.Rows {
+		if row.RunningJobs() > 0 && refreshed.Reached(row) {
+			asking.Go(func() { _, _ = e.ReconcileJobs(ctx, row.Ref, asked) })
+		}
+	}
+	asking.Wait()
+}
+
+// Reached reports whether a sandbox's account answered.
+func (r Refreshed) Reached(row model.Row) bool {
+	return slices.ContainsFunc(r.Accounts, func(check AccountCheck) bool { return check.Account == row.Account && check.Err == nil })
 }
 
 // outOfReach reports a sandbox in which nothing can be read, and which the record

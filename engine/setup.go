@@ -94,10 +94,12 @@ func (e *Engine) claimSetup(ctx context.Context, ref model.Ref) (*jobStart, erro
 		}
 		return err
 	})
-	if err != nil {
-		return nil, err
+	if err == nil {
+		return start, nil
+	} else if start != nil {
+		e.forgetJob(start)
 	}
-	return start, nil
+	return nil, err
 }
 
 // latestSetup returns the last job that ran this setup command, or nil.

@@ -1,18 +1,10 @@
 #!/bin/sh
-# Ends the job and its process group.
+# Ends the job and its process group. It follows bury.sh.
 # shellcheck disable=SC2154
 unfinished() { [ ! -s "$dir/exit" ] && runner_lives; }
 unsignalled() { unfinished && ! signal_group TERM; }
 
-# shellcheck disable=SC2174
-mkdir -p -m 700 "$dir" || exit
-if unstarted && claim; then
-	# The request that starts the job may yet arrive, and must then do nothing.
-	: >"$dir/cancelled"
-	now >"$dir/finished"
-	echo 143 >"$dir/exit"
-	now >"$dir/started"
-elif [ ! -s "$dir/exit" ] || [ ! -p "$dir/alive" ]; then
+if [ ! -s "$dir/exit" ] || [ ! -p "$dir/alive" ]; then
 	# On a full disk the mark fails, and the signals matter all the more.
 	[ -s "$dir/exit" ] || true >"$dir/cancelled"
 	outlast 5 unstarted

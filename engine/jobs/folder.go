@@ -121,7 +121,12 @@ func (f Folder) Read(ctx context.Context, part Range, have int64, sink Sink) (St
 // Cancel ends the job's process group, and then reads as Read does. A job that has
 // not started yet never will.
 func (f Folder) Cancel(ctx context.Context, part Range, have int64, sink Sink) (State, error) {
-	return f.read(ctx, script("cancel.sh"), part, have, sink)
+	return f.read(ctx, script("bury.sh")+script("cancel.sh"), part, have, sink)
+}
+
+// Bury sees to it that a job that has not started yet never will.
+func (f Folder) Bury(ctx context.Context) error {
+	return f.Box.Run(ctx, remote.Script{Text: f.preamble() + script("bury.sh"), Timeout: callLimit})
 }
 
 func (f Folder) read(ctx context.Context, first string, part Range, have int64, sink Sink) (State, error) {

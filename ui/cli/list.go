@@ -28,6 +28,7 @@ func (a *app) listCommand() *cobra.Command {
 					return err
 				}
 				unchecked = a.reportUnchecked(refreshed.Accounts)
+				eng.ReconcileListed(ctx, scope, refreshed, false)
 			}
 			// Programs get terminated records too, as from Gitterm's command line.
 			scope.Gone = a.json

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"sandbar/engine"
@@ -33,15 +32,11 @@ func (p *panel) refreshProviders(asked bool) {
 	eng := p.eng.As(engine.Caller{Origin: model.FromPanel})
 	refresh := func(ctx context.Context, _ *engine.Engine) (func(), error) { //nolint:unparam // A task's signature; failures are shown for each account.
 		refreshed, err := eng.Refresh(ctx, scope)
+		eng.ReconcileListed(ctx, scope, refreshed, asked)
 		for _, row := range rows {
-			reached := func(check engine.AccountCheck) bool { return check.Account == row.Account && check.Err == nil }
-			if row.State == model.Running && row.Note.Agent != nil && ctx.Err() == nil && slices.ContainsFunc(refreshed.Accounts, reached) {
+			if row.State == model.Running && row.Note.Agent != nil && ctx.Err() == nil && refreshed.Reached(row) {
 				// After a failure the last known cost is still shown.
 				_, _ = eng.RefreshAgent(ctx, row.Ref, asked)
-			}
-			if row.State == model.Running && row.RunningJobs() > 0 && ctx.Err() == nil && slices.ContainsFunc(refreshed.Accounts, reached) {
-				// After a failure the job is still shown as running, and is asked about again.
-				_, _ = eng.ReconcileJobs(ctx, row.Ref, asked)
 			}
 		}
 		return func() { p.refreshed(refreshed, err, asked) }, nil
