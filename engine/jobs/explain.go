@@ -2,8 +2,10 @@ package jobs
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"sandbar/model"
@@ -50,15 +52,41 @@ func explainFailure(job model.Job, state State, log string, caps providers.Capab
 		return "Node ran out of heap: raise it with -e NODE_OPTIONS=--max-old-space-size=4096, or " + moreMemory(caps)
 	case exited(killedCode) || says("out of memory", "signal: killed", "signal: 9, sigkill", "killed signal terminated", "cannot allocate memory"):
 		return "a process was killed or refused memory, most likely because the sandbox ran out of it: " + moreMemory(caps)
+	case says("econnrefused", "connection refused", "failed to connect to", "can't connect to") && len(state.Blocked) == 0:
+		return explainRefusal(log, caps)
 	case says("not a git repository"):
 		return `the synced tree has no .git; set "gitBaseline": true to make it a repository, with none of your history`
 	}
 	return ""
 }
 
+// loopbackPort finds "localhost:80", curl's "localhost port 80" and the like.
+var loopbackPort = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:localhost|127\.0\.0\.1|::1)(?:\]?:|\W{1,3}port\W)(\d{2,5})\b`)
+})
+
+func explainRefusal(log string, caps providers.Capabilities) string {
+	const own = "localhost in a sandbox is its own, and not this machine's: "
+	port := "PORT"
+	if found := loopbackPort().FindAllStringSubmatch(log, -1); found != nil {
+		port = found[len(found)-1][1]
+	}
+	switch {
+	case borrowsHost(caps):
+		// Python, for one, does not say whom it called.
+		return own + `to reach a server here, set "hostPorts": [` + port + `] on the account and create a new sandbox`
+	case port != "PORT":
+		return own + "start the server on port " + port + " there, with `sandbar exec --background`"
+	}
+	return ""
+}
+
+// borrowsHost reports a sandbox with no image of its own, which can be lent this
+// machine's programs and ports.
+func borrowsHost(caps providers.Capabilities) bool { return caps.BlockedLog != "" }
+
 func orBringIt(caps providers.Capabilities) string {
-	if caps.BlockedLog != "" {
-		// Only a sandbox without an image of its own borrows this machine's programs.
+	if borrowsHost(caps) {
 		return ", or on this machine outside your home folder"
 	}
 	return `, or give the account an "image", "template" or "snapshot" that has it`

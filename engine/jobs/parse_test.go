@@ -158,6 +158,29 @@ func TestExplanations(t *testing.T) {
 	}
 }
 
+func TestARefusalOnLoopbackNamesHostPorts(t *testing.T) {
+	explain := func(log string, caps providers.Capabilities, blocked ...string) string {
+		state := State{JobState: model.JobState{Status: model.JobFailed, ExitCode: new(1)}, Blocked: blocked}
+		return strings.Join(Explain(model.Job{SnapshotID: "snap_1"}, state, log, caps), "\n")
+	}
+	local := providers.Capabilities{BlockedLog: "/blocked"}
+	for log, port := range map[string]string{
+		"Error: connect ECONNREFUSED 127.0.0.1:5432":                                            "5432",
+		"dial tcp [::1]:6379: connect: connection refused":                                      "6379",
+		"curl: (7) Failed to connect to localhost port 8080 after 0 ms":                         "8080",
+		`connection to server at "localhost" (127.0.0.1), port 5433 failed: Connection refused`: "5433",
+		"HTTPConnectionPool(host='localhost', port=9200): [Errno 111] Connection refused":       "9200",
+		"ConnectionRefusedError: [Errno 111] Connection refused":                                "PORT",
+	} {
+		if hint := explain(log, local); !strings.Contains(hint, `"hostPorts": [`+port+"]") {
+			t.Errorf("after %q: %q", log, hint)
+		}
+		if hint := explain(log, local, "blocked") + explain(log, providers.Capabilities{}); strings.Contains(hint, "hostPorts") {
+			t.Errorf("after %q, where the setting is no help: %q", log, hint)
+		}
+	}
+}
+
 func TestAnEnvFileThatDoublesOnEachLineIsRefused(t *testing.T) {
 	_, err := parseEnvFile([]byte("A=x\n" + strings.Repeat("A=${A}${A}\n", 24)))
 	if err == nil || !strings.Contains(err.Error(), "100 KiB") {
