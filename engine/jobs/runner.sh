@@ -73,7 +73,7 @@ fi
 # A daemon that left the group may hold the pipe for ever. The filter stays for it,
 # and is not waited for once it is seen asleep, with nothing left to copy.
 trap : USR1
-(
+! kill -0 "$filter" || (
 	patience=10
 	while sleep 1; do
 		read -r _ _ state _ <"/proc/$filter/stat"
