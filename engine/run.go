@@ -8,6 +8,7 @@ import (
 	"io"
 	"strings"
 
+	"sandbar/engine/approval"
 	"sandbar/model"
 )
 
@@ -29,6 +30,8 @@ type RunOptions struct {
 	// relative to the job's folder.
 	Pull      bool
 	Artifacts []string
+	// Unanswerable means that nobody will be there to approve the pull.
+	Unanswerable bool
 
 	// SetupOutput receives the log of the setup job. It may be nil.
 	SetupOutput io.Writer
@@ -100,6 +103,10 @@ func (r *run) plan(ctx context.Context) (err error) {
 	cfg, err := r.trustedConfig()
 	if err != nil {
 		return err
+	}
+	if r.RunOptions.Pull && r.Unanswerable && (r.Remove || !approval.MayAllow(cfg.Permissions, approval.Apply)) {
+		// A rule may cover only some files, and --rm would destroy the others.
+		return approval.Unanswered(approval.Request{Question: "Pull the job's changes into the checkout?"}, "Pass --yes, or run it in a terminal.")
 	}
 	var acct *account
 	name := "this checkout's"

@@ -67,6 +67,11 @@ func (p Policy) Check(ctx context.Context, request Request) error {
 	return fmt.Errorf("%w: %s", ErrDenied, request.Question)
 }
 
+// MayAllow reports whether a rule allows the action on anything at all.
+func MayAllow(rules []Rule, action Action) bool {
+	return slices.ContainsFunc(rules, func(rule Rule) bool { return rule.Effect == Allow && matches(rule.Action, string(action)) })
+}
+
 // settle reports whether the request is allowed without asking.
 func (p Policy) settle(request Request) (bool, error) {
 	if len(request.Resources) == 0 {

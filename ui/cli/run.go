@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"sandbar/engine"
-	"sandbar/engine/approval"
 	"sandbar/model"
 )
 
@@ -37,9 +36,7 @@ func (a *app) runCommand() *cobra.Command {
 		if cmd.Flags().Changed("id") && options.Sandbox == "" {
 			return errors.New("the ID is empty; see `sandbar list`")
 		}
-		if options.Remove && options.Pull && !a.yes && !a.canPrompt() {
-			return approval.Unanswered(approval.Request{Question: "Pull the job's changes before --rm destroys them?"}, "Pass --yes.")
-		}
+		options.Unanswerable = !a.yes && !a.canPrompt()
 		return a.run(ctx, eng.As(a.caller(model.FromRun)), options)
 	})
 	flags := cmd.Flags()
