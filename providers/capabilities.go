@@ -130,5 +130,5 @@ type SecretChannel string
 const (
 	SecretsRefused SecretChannel = ""
 	SecretsInEnv   SecretChannel = "env"  // Command.Env
-	SecretsInFile  SecretChannel = "file" // WriteFile, removed once read
+	SecretsInFile  SecretChannel = "file" // WriteFile, encrypted
 )

@@ -1,8 +1,7 @@
 // Package remote runs scripts in a sandbox in the same way on every provider. It
 // holds the one fallback for each capability that a provider lacks: files instead
-// of streamed input, a terminal or long polls instead of streamed
-// output, base64 instead of
-// bytes, pieces instead of one large transfer.
+// of streamed input, a terminal or long polls instead of streamed output, base64
+// instead of bytes, pieces instead of one large transfer.
 package remote
 
 import (
@@ -105,13 +104,10 @@ func (b Box) Run(ctx context.Context, script Script) error {
 	if script.Stdout == nil {
 		script.Stdout = io.Discard
 	}
-	cleanUp, err := b.placeSecrets(ctx, &script.Text, &script.Secrets)
-	if err != nil {
+	if err := b.placeSecrets(ctx, &script.Text, &script.Secrets); err != nil {
 		return err
 	}
-	if err = b.runWithInput(ctx, script); err != nil {
-		cleanUp()
-	}
+	err := b.runWithInput(ctx, script)
 	if exit, ok := errors.AsType[*ExitError](err); ok && exit.Code == repeatedCode {
 		return providers.Errorf(providers.ErrUnavailable, "a request reached the sandbox twice; try again")
 	}
@@ -134,17 +130,13 @@ func (b Box) Output(ctx context.Context, script Script, limit int) ([]byte, erro
 
 // Terminal runs a script on a terminal. Session.Env are secrets, as in Script.
 func (b Box) Terminal(ctx context.Context, session providers.Terminal) (code int, err error) {
-	cleanUp, err := b.placeSecrets(ctx, &session.Script, &session.Env)
-	if err != nil {
+	if err := b.placeSecrets(ctx, &session.Script, &session.Env); err != nil {
 		return 0, err
 	}
 	err = b.recovering(ctx, func() (err error) {
 		code, err = b.Client.Terminal(ctx, b.ID, session)
 		return err
 	})
-	if err != nil {
-		cleanUp()
-	}
 	return code, err
 }
 

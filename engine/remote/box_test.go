@@ -139,18 +139,15 @@ func TestSecretsReachTheScriptAndNothingElse(t *testing.T) {
 	})
 }
 
-func TestASecretsFileThatAKilledClientLeftIsSwept(t *testing.T) {
+func TestLargeSecretsArriveExactly(t *testing.T) {
 	eachKind(t, func(t *testing.T, box Box) {
 		if box.Client.Capabilities.Secrets != providers.SecretsInFile {
 			return
 		}
-		leave := Call(`mkdir -p "$1" && touch -d '-6 minutes' "$1/old.env" && touch "$1/new.env"`, box.scratchRoot())
-		if err := box.Run(t.Context(), Script{Text: leave}); err != nil {
-			t.Fatal(err)
-		}
-		left, err := box.Output(t.Context(), Script{Text: Call(`ls "$1"`, box.scratchRoot()), Secrets: []model.Variable{{Name: "A", Value: "b"}}}, 100)
-		if err != nil || string(left) != "new.env\n" {
-			t.Errorf("left %q, %v", left, err)
+		value := strings.ReplaceAll(string(noise(20_000)), "\x00", "") + "\n"
+		got, err := box.Output(t.Context(), Script{Text: `printf %s "$BIG"`, Secrets: []model.Variable{{Name: "BIG", Value: model.Secret(value)}}}, len(value))
+		if err != nil || string(got) != value {
+			t.Errorf("%d bytes came back as %d: %v", len(value), len(got), err)
 		}
 	})
 }

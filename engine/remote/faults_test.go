@@ -42,6 +42,38 @@ func TestARepeatedRequestHasAnUnknownOutcome(t *testing.T) {
 	}
 }
 
+// dying is a client that is killed once it has written a file.
+type dying struct{ providers.Provider }
+
+func (dying) Run(context.Context, string, providers.Command) (int, error) { return 0, context.Canceled }
+
+func TestWhatAKilledClientLeavesHoldsNoSecretAndIsSwept(t *testing.T) {
+	t.Parallel()
+	provider := localtest.New(t)
+	info, err := provider.Create(t.Context(), providers.Spec{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	caps := provider.Capabilities()
+	caps.Secrets = providers.SecretsInFile
+	secrets := []model.Variable{{Name: "TOKEN", Value: "hunter2"}}
+	for range 2 {
+		killed := Box{Client: providers.NewClient(dying{provider}, caps), ID: info.ID}
+		if err := killed.Run(t.Context(), Script{Text: "true", Secrets: secrets}); !errors.Is(err, context.Canceled) {
+			t.Fatal(err)
+		}
+	}
+	box := Box{Client: providers.NewClient(provider, caps), ID: info.ID}
+	left, err := box.Output(t.Context(), Script{Text: Call(`cd "$1" && touch -d '-6 minutes' ./* && for f in *; do head -n1 "$f"; done`, box.scratchRoot())}, 1000)
+	// Even gzip's fixed header differs, so no two files share a key.
+	if files := bytes.Split(bytes.TrimSpace(left), []byte("\n")); err != nil || len(files) != 2 || bytes.Equal(files[0][:24], files[1][:24]) {
+		t.Errorf("left %q, %v", left, err)
+	}
+	if left, err = box.Output(t.Context(), Script{Text: Call(`ls "$1"`, box.scratchRoot()), Secrets: secrets}, 1000); err != nil || len(left) > 0 {
+		t.Errorf("the next script left %q, %v", left, err)
+	}
+}
+
 func TestPollingEndsWhenWhatWaitsForTheScriptIsKilled(t *testing.T) {
 	eachKind(t, func(t *testing.T, box Box) {
 		if box.Client.Capabilities.MaxCall == 0 || box.Client.Capabilities.Secrets == providers.SecretsRefused {

@@ -1,7 +1,11 @@
 package remote
 
 import (
+	"bytes"
+	"compress/gzip"
 	"context"
+	"crypto/sha512"
+	_ "embed"
 	"errors"
 	"fmt"
 	"strconv"
@@ -10,6 +14,9 @@ import (
 	"sandbar/model"
 	"sandbar/providers"
 )
+
+//go:embed unseal.sh
+var unsealScript string
 
 // ErrNoSecrets means that a provider cannot take secrets safely.
 var ErrNoSecrets = errors.New("this provider's only way into a sandbox is a command line, where a secret would be exposed")
@@ -30,31 +37,40 @@ func (b Box) CheckSecrets(secrets []model.Variable) error {
 }
 
 // placeSecrets leaves secrets alone where the provider has a private channel for
-// them. Otherwise it moves them to a file that the script reads and removes
-// first; cleanUp removes it when the script may not have run.
-func (b Box) placeSecrets(ctx context.Context, text *string, secrets *[]model.Variable) (cleanUp func(), err error) {
+// them. Otherwise it moves them to a file, encrypted under a key that only the
+// script has. So the file of a client that dies here tells nothing, and neither
+// does the script once the file is gone.
+func (b Box) placeSecrets(ctx context.Context, text *string, secrets *[]model.Variable) error {
 	if err := b.CheckSecrets(*secrets); err != nil {
-		return nil, err
+		return err
 	}
 	if len(*secrets) == 0 || b.Client.Capabilities.Secrets == providers.SecretsInEnv {
-		return func() {}, nil
+		return nil
 	}
-	var exports strings.Builder
-	for _, secret := range *secrets {
-		exports.WriteString("export " + secret.Name + "=" + model.Quote(secret.Value.Reveal()) + "\n")
+	file, key := b.newScratch()+".sealed", model.RandomHex(64)
+	if err := b.writeFile(ctx, file, seal(*secrets, key)); err != nil {
+		return fmt.Errorf("send the secrets: %w", err)
 	}
-	file := b.newScratch() + ".env"
-	remove := "rm -f " + model.Quote(file) + "\n"
-	cleanUp = func() { b.tidy(ctx, remove) }
-	if err := b.writeFile(ctx, file, []byte(exports.String())); err != nil {
-		cleanUp()
-		return nil, fmt.Errorf("send the secrets: %w", err)
+	*text, *secrets = Call(unsealScript, file, key, strconv.Itoa(repeatedCode))+*text, nil
+	return nil
+}
+
+// seal encrypts with SHA-512 in counter mode, since a sandbox is sure to have
+// sha512sum and no cipher. A key serves once. Each block is a line of decimal bytes,
+// and gzip's checksum keeps a damaged file from being run.
+func seal(secrets []model.Variable, key string) (sealed []byte) {
+	var plain bytes.Buffer
+	exports := gzip.NewWriter(&plain)
+	for _, secret := range secrets {
+		_, _ = fmt.Fprintf(exports, "export %s=%s\n", secret.Name, model.Quote(secret.Value.Reveal()))
 	}
-	// The search is for the file of a client that was killed before it sent its script.
-	read := Call(`secrets=$(cat "$1") || exit "$2"
-eval "$secrets"; unset secrets
-find "${1%/*}" -maxdepth 1 -name '*.env' -mmin +5 -delete 2>/dev/null; set --
-`, file, strconv.Itoa(repeatedCode))
-	*text, *secrets = read+remove+*text, nil
-	return cleanUp, nil
+	_ = exports.Close()
+	for block := 0; plain.Len() > 0; block++ {
+		pad := sha512.Sum512([]byte(key + strconv.Itoa(block)))
+		for i, b := range plain.Next(len(pad)) {
+			sealed = fmt.Appendf(sealed, "%d ", b^pad[i])
+		}
+		sealed = append(sealed, '\n')
+	}
+	return sealed
 }

@@ -243,6 +243,24 @@ func TestAPassiveCommandWaitsOutAPauseAndLeavesIt(t *testing.T) {
 	}
 }
 
+func TestATerminalsSecretsAreNeverOnTheDisk(t *testing.T) {
+	w := start(t, emulator.Emulator)
+	id := w.create(spec())
+	found := make(chan int, 1)
+	w.Inject(emulate.Path("/pty"), 1, func(rw http.ResponseWriter, r *http.Request, vendor http.Handler) {
+		code, _ := w.run(id, `grep -rqs -D skip 'hunter[2]' /tmp "$HOME"`, time.Minute)
+		found <- code
+		vendor.ServeHTTP(rw, r)
+	})
+	var screen strings.Builder
+	_, err := w.process().Terminal(t.Context(), id, providers.Terminal{
+		Script: `printf %s "$TOKEN"`, Env: []model.Variable{{Name: "TOKEN", Value: "hunter2"}}, Output: &screen,
+	})
+	if w.must(err); <-found != 1 || screen.String() != "hunter2" {
+		t.Errorf("the secret was in a file, or the terminal showed %q", screen.String())
+	}
+}
+
 func TestUnknownAndBrokenStatesStayListedAndDeletable(t *testing.T) {
 	w := start(t, emulator.Emulator)
 	for _, status := range []string{"migrating", "error"} {

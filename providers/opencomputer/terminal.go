@@ -2,6 +2,7 @@ package opencomputer
 
 import (
 	"context"
+	_ "embed"
 	"io"
 	"net/http"
 	"net/url"
@@ -14,6 +15,9 @@ import (
 	"sandbar/providers"
 	"sandbar/providers/wire"
 )
+
+//go:embed launcher.sh
+var launcherScript string
 
 const hangUpLimit = 3 * time.Second
 
@@ -34,18 +38,12 @@ func (a *adapter) Terminal(ctx context.Context, id string, session providers.Ter
 		terminalSize
 		Shell string `json:"shell"`
 	}{terminalSize(session.Size), launcher})
-	tidyCtx := func() (context.Context, context.CancelFunc) {
-		return context.WithTimeout(context.WithoutCancel(ctx), hangUpLimit)
-	}
 	if err != nil {
-		ctx, cancel := tidyCtx()
-		defer cancel()
-		_, _ = a.Run(ctx, id, providers.Command{Script: "rm -f " + launcher, Stdout: io.Discard, Stderr: io.Discard, Timeout: hangUpLimit, Passive: true})
 		return 0, err
 	}
 	route := "/pty/" + url.PathEscape(opened.SessionID)
 	defer func() {
-		ctx, cancel := tidyCtx()
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), hangUpLimit)
 		defer cancel()
 		// A pause may be what ended the session, and this call might undo it.
 		if a.checkRunning(ctx, id) == nil {
@@ -55,18 +53,17 @@ func (a *adapter) Terminal(ctx context.Context, id string, session providers.Ter
 	return 0, a.attach(ctx, id, route, session)
 }
 
-// writeLauncher stores the session as a private program that removes itself, since
-// a terminal takes a program's path and neither arguments nor variables.
+// writeLauncher stores the session as a program, since a terminal takes a program's
+// path and neither arguments nor variables.
 func (a *adapter) writeLauncher(ctx context.Context, id string, session providers.Terminal) (string, error) {
 	path := "/tmp/sandbar-terminal-" + model.RandomHex(16)
-	lines := []string{"#!/bin/sh", "rm -f " + path}
+	var text strings.Builder
 	for _, variable := range session.Env {
-		lines = append(lines, "export "+model.Quote(variable.Name+"="+variable.Value.Reveal()))
+		text.WriteString("export " + model.Quote(variable.Name+"="+variable.Value.Reveal()) + "\n")
 	}
-	text := strings.Join(append(lines, session.Script, ""), "\n")
 	return path, providers.RunChecked(ctx, a, id, "prepare a terminal", providers.Command{
-		Script: `umask 077 && printf %s "$SANDBAR_LAUNCHER" >` + path + " && chmod 700 " + path,
-		Env:    []model.Variable{{Name: "SANDBAR_LAUNCHER", Value: model.Secret(text)}},
+		Script: "launcher=" + path + "\n" + launcherScript,
+		Env:    []model.Variable{{Name: "SANDBAR_SESSION", Value: model.Secret(text.String() + session.Script)}},
 		Stdout: io.Discard, Timeout: 30 * time.Second, Passive: true,
 	})
 }
