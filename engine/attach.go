@@ -78,7 +78,11 @@ func (e *Engine) attach(ctx context.Context, ref model.Ref, why purpose) (*attac
 		Client:  own.client,
 		ID:      ref.ID,
 		Passive: why == looking,
-		Recover: func(ctx context.Context, _ error) error {
+		Recover: func(ctx context.Context, passive bool) error {
+			why := why
+			if passive {
+				why = looking
+			}
 			_, err := e.makeReady(ctx, own, ref, why)
 			return err
 		},

@@ -16,7 +16,6 @@ import (
 
 	"sandbar/engine/remote"
 	"sandbar/model"
-	"sandbar/providers"
 )
 
 //go:embed *.sh redact.pl
@@ -143,16 +142,6 @@ func (f Folder) exchange(ctx context.Context, first remote.Script, name string, 
 	}
 	answer := newReply(f.ID, args[0], sink)
 	first.Text, first.Stdout = f.preamble()+first.Text+remote.Call(script(name), args...), answer
-	if recoverBox := f.Box.Recover; recoverBox != nil {
-		f.Box.Recover = func(ctx context.Context, cause error) error {
-			if answer.opened {
-				// Repeating the script would repeat its reply, and resuming the sandbox
-				// would undo a pause that was ordered since it began.
-				return providers.Errorf(providers.ErrUnavailable, "%v", cause)
-			}
-			return recoverBox(ctx, cause)
-		}
-	}
 	err := f.Box.Run(ctx, first)
 	if answer.err != nil {
 		return State{}, answer.err

@@ -25,8 +25,9 @@ type Box struct {
 	// Passive means that no script may wake the sandbox; see Command.Passive.
 	Passive bool
 	// Recover, when set, is told of ErrNotRunning and ErrNotFound. It returns nil
-	// to have the call repeated once, or else the error to report.
-	Recover func(ctx context.Context, cause error) error
+	// to have the call repeated once, or else the error to report. It must not
+	// resume the sandbox for a passive call.
+	Recover func(ctx context.Context, passive bool) error
 }
 
 // Home is the folder that holds the project and Gitterm's files.

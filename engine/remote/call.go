@@ -46,32 +46,36 @@ func (b Box) execute(ctx context.Context, script Script) error {
 	return exitError(code, &stderr)
 }
 
-// call is one Run at the provider.
+// call is one Run at the provider. A pause that cuts a script short was ordered after
+// it, and so is left alone.
 func (b Box) call(ctx context.Context, cmd providers.Command) (code int, err error) {
-	var input *watchedReader
-	if cmd.Stdin != nil {
-		input = &watchedReader{Reader: cmd.Stdin}
+	input, output := &watchedReader{Reader: cmd.Stdin}, &watchedWriter{Writer: cmd.Stdout}
+	if cmd.Stdout = output; cmd.Stdin != nil {
 		cmd.Stdin = input
 	}
 	cmd.Passive = cmd.Passive || b.Passive
-	attempted := false
-	err = b.recovering(ctx, func() error {
-		if attempted && input != nil && input.touched.Load() {
-			return errors.New("the sandbox was paused and is running again: repeat the command")
-		}
-		attempted = true
-		code, err = b.Client.Run(ctx, b.ID, cmd)
-		return err
-	})
-	return code, err
+	code, err = b.Client.Run(ctx, b.ID, cmd)
+	if !b.recoverable(err) {
+		return code, err
+	}
+	switch err := b.Recover(ctx, b.Passive || output.touched); {
+	case err != nil:
+		return 0, err
+	case output.touched || input.touched.Load():
+		return 0, providers.Errorf(providers.ErrUnavailable, "the sandbox was paused and is running again; try again")
+	}
+	return b.Client.Run(ctx, b.ID, cmd)
+}
+
+func (b Box) recoverable(err error) bool {
+	return b.Recover != nil && (errors.Is(err, providers.ErrNotRunning) || errors.Is(err, providers.ErrNotFound))
 }
 
 func (b Box) recovering(ctx context.Context, attempt func() error) error {
-	err := attempt()
-	if b.Recover == nil || !errors.Is(err, providers.ErrNotRunning) && !errors.Is(err, providers.ErrNotFound) {
+	if err := attempt(); !b.recoverable(err) {
 		return err
 	}
-	if err := b.Recover(ctx, err); err != nil {
+	if err := b.Recover(ctx, b.Passive); err != nil {
 		return err
 	}
 	return attempt()
@@ -94,6 +98,16 @@ type watchedReader struct {
 func (r *watchedReader) Read(p []byte) (int, error) {
 	r.touched.Store(true)
 	return r.Reader.Read(p)
+}
+
+type watchedWriter struct {
+	io.Writer
+	touched bool
+}
+
+func (w *watchedWriter) Write(p []byte) (int, error) {
+	w.touched = w.touched || len(p) > 0
+	return w.Writer.Write(p)
 }
 
 func exitError(code int, stderr *tail) error {

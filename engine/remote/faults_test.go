@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync"
 	"testing"
 
 	"sandbar/model"
@@ -40,6 +41,25 @@ func TestARepeatedRequestHasAnUnknownOutcome(t *testing.T) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
+}
+
+func TestAPauseDuringAScriptIsLeftAlone(t *testing.T) {
+	eachKind(t, func(t *testing.T, box Box) {
+		if box.Client.Capabilities.Pause == providers.PauseNone {
+			return
+		}
+		box.Recover = func(_ context.Context, passive bool) error {
+			if !passive {
+				t.Error("the sandbox would have been resumed")
+			}
+			return providers.ErrNotRunning
+		}
+		pause := sync.OnceFunc(func() { _ = box.Client.Pause(t.Context(), box.ID) })
+		err := box.Run(t.Context(), Script{Text: "echo begun; sleep 600", Live: true, Stdout: writerFunc(func([]byte) { pause() })})
+		if err == nil {
+			t.Error("the script succeeded")
+		}
+	})
 }
 
 // dying is a client that is killed once it has written a file.

@@ -44,7 +44,8 @@ func (b Box) runSpooled(ctx context.Context, script Script) error {
 	for lost := 0; !frames.ended; {
 		cmd := b.poll(dir, frames.received, script.Live)
 		// The sandbox may have been paused since the script began.
-		if cmd.Passive = start == "" || lost > 0; start != "" {
+		b.Passive = b.Passive || start == ""
+		if cmd.Passive = lost > 0; start != "" {
 			cmd.Script, cmd.Env = start+cmd.Script, script.Secrets
 		}
 		err := b.callFramed(ctx, cmd, frames)

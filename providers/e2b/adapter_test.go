@@ -11,6 +11,7 @@ import (
 	"sandbar/providers"
 	"sandbar/providers/e2b"
 	"sandbar/providers/e2b/emulator"
+	"sandbar/providers/emulate"
 	"sandbar/providers/providertest"
 )
 
@@ -93,4 +94,21 @@ func TestExtendingAPausedSandboxDoesNotReportItGone(t *testing.T) {
 
 func TestAScriptEndsWhenItsCallerLeaves(t *testing.T) {
 	providertest.NewFixture(t, emulator.Emulator, "work").WantAbandonedScriptEnded()
+}
+
+func TestAPreviewThatCrossesAPauseRestoresIt(t *testing.T) {
+	t.Parallel()
+	f := providertest.NewFixture(t, emulator.Emulator, "e2b")
+	id := f.Create(f.Spec())
+	elsewhere, paused := f.NewProcess().(providers.Pauser), make(chan error, 1)
+	f.Inject(emulate.Path("/connect"), 1, func(w http.ResponseWriter, r *http.Request, vendor http.Handler) {
+		paused <- elsewhere.Pause(t.Context(), id)
+		vendor.ServeHTTP(w, r)
+	})
+	_, err := f.Adapter.Port(t.Context(), id, 3000, providers.Private)
+	f.Want(err, providers.ErrNotRunning)
+	f.Want(<-paused, nil)
+	if info, err := f.Adapter.Get(t.Context(), id); err != nil || info.State != model.Paused {
+		t.Errorf("the sandbox is %s: %v", info.State, err)
+	}
 }

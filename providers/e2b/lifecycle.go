@@ -3,6 +3,7 @@ package e2b
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"net/http"
 	"net/url"
@@ -177,17 +178,23 @@ func (a *adapter) Resume(ctx context.Context, id string, lifetime time.Duration)
 	if err != nil || info.State == model.Running {
 		return err
 	}
-	_, err = a.connect(ctx, id, seconds(lifetime))
+	_, _, err = a.connect(ctx, id, seconds(lifetime))
 	return err
 }
 
 // connect resumes a paused sandbox, and lengthens a running one's life to at least that many seconds.
-func (a *adapter) connect(ctx context.Context, id string, seconds int) (handle, error) {
-	connected, err := wire.Send[handle](ctx, a.control, post("/v2/sandboxes/"+id+"/connect"), timeout{seconds})
-	if err == nil && connected.ID != id {
+func (a *adapter) connect(ctx context.Context, id string, seconds int) (connected handle, resumed bool, err error) {
+	req := post("/v2/sandboxes/" + id + "/connect")
+	req.Body, req.ContentType = fmt.Appendf(nil, `{"timeout":%d}`, seconds), "application/json"
+	resp, err := a.control.Do(ctx, req)
+	if err != nil {
+		return connected, false, err
+	}
+	defer resp.Body.Close()
+	if connected, err = wire.Decode[handle](resp.Body); err == nil && connected.ID != id {
 		err = wire.Malformed("the sandbox's id")
 	}
-	return connected, err
+	return connected, resp.StatusCode == http.StatusCreated, err
 }
 
 func (a *adapter) Extend(ctx context.Context, id string, until time.Time) error {

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"sandbar/model"
 	"sandbar/providers"
 	"sandbar/providers/wire"
 )
@@ -25,13 +26,7 @@ func (a *adapter) Port(ctx context.Context, id string, port int, _ providers.Vis
 		return providers.Endpoint{}, err
 	}
 	if !found.Network.AllowPublicTraffic {
-		// Only connect gives the token. Asking it for a little less than the time
-		// left moves no deadline.
-		left := int((time.Until(info.ExpiresAt) - connectMargin).Seconds())
-		if left < 1 {
-			return providers.Endpoint{}, providers.Errorf(providers.ErrRefused, "the sandbox is about to end; extend it first")
-		}
-		if found.handle, err = a.connect(ctx, id, left); err != nil {
+		if found.TrafficToken, err = a.trafficToken(ctx, info); err != nil {
 			return providers.Endpoint{}, err
 		}
 	}
@@ -39,6 +34,23 @@ func (a *adapter) Port(ctx context.Context, id string, port int, _ providers.Vis
 		return providers.Endpoint{URL: origin, BrowserURL: origin.String(), Public: true}, nil
 	}
 	return providers.Endpoint{URL: origin, Header: http.Header{"E2b-Traffic-Access-Token": {found.TrafficToken.Reveal()}}}, nil
+}
+
+// trafficToken has to connect, since nothing else gives the token. Asking for a little
+// less than the time left moves no deadline.
+func (a *adapter) trafficToken(ctx context.Context, info providers.Info) (model.Secret, error) {
+	left := int((time.Until(info.ExpiresAt) - connectMargin).Seconds())
+	if left < 1 {
+		return "", providers.Errorf(providers.ErrRefused, "the sandbox is about to end; extend it first")
+	}
+	connected, resumed, err := a.connect(ctx, info.ID, left)
+	if resumed {
+		// It was paused after the lookup, and only this process knows that it woke.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+		defer cancel()
+		return "", cmp.Or[error](a.Pause(ctx, info.ID), providers.Errorf(providers.ErrNotRunning, "it is paused"))
+	}
+	return connected.TrafficToken, err
 }
 
 // connectMargin keeps a connect from arriving after the deadline, when it would

@@ -243,6 +243,28 @@ func TestAPassiveCommandWaitsOutAPauseAndLeavesIt(t *testing.T) {
 	}
 }
 
+func TestAPassiveCommandThatCrossesAnotherMachinesPauseRestoresIt(t *testing.T) {
+	w := start(t, emulator.Emulator)
+	id := w.create(spec())
+	elsewhere := world{w.Server, t, w.Account(w.URL).Named("mine", t.TempDir())}.process()
+	poll := func() error {
+		_, err := w.process().Run(t.Context(), id, providers.Command{Script: "true", Stdout: io.Discard, Stderr: io.Discard, Timeout: time.Minute, Passive: true})
+		return err
+	}
+	paused := make(chan error, 1)
+	w.Inject(emulate.Path("/exec/run"), 1, func(rw http.ResponseWriter, r *http.Request, vendor http.Handler) {
+		paused <- elsewhere.Pause(t.Context(), id)
+		vendor.ServeHTTP(rw, r)
+	})
+	pollErr := poll()
+	info, err := w.process().Get(t.Context(), id)
+	if w.must(errors.Join(err, <-paused)); !errors.Is(pollErr, providers.ErrNotRunning) || info.State != model.Paused {
+		t.Errorf("the poll gave %v, and the sandbox is %s", pollErr, info.State)
+	}
+	w.must(elsewhere.Resume(t.Context(), id, lifetime))
+	w.must(poll())
+}
+
 func TestATerminalsSecretsAreNeverOnTheDisk(t *testing.T) {
 	w := start(t, emulator.Emulator)
 	id := w.create(spec())

@@ -20,14 +20,14 @@ type execRequest struct {
 }
 
 func (a *adapter) Run(ctx context.Context, id string, cmd providers.Command) (int, error) {
-	check := a.checkAwake
+	check, first := a.checkAwake, dropPauseNote
 	if cmd.Passive {
-		check = a.checkRunning
+		check, first = a.checkRunning, heedPauseNote()
 	}
 	if err := check(ctx, id); err != nil {
 		return 0, err
 	}
-	code, err := a.execute(ctx, id, cmd)
+	code, err := a.execute(ctx, id, first, cmd)
 	if err != nil {
 		return 0, a.explain(ctx, id, err)
 	}
@@ -35,12 +35,12 @@ func (a *adapter) Run(ctx context.Context, id string, cmd providers.Command) (in
 	return code, nil
 }
 
-// execute keeps the service's own timeout from being reached, because that one
-// kills every process in the sandbox, other jobs included.
-func (a *adapter) execute(ctx context.Context, id string, cmd providers.Command) (int, error) {
+// execute runs first and then the command. It keeps the service's own timeout from
+// being reached, because that one kills every process in the sandbox, other jobs included.
+func (a *adapter) execute(ctx context.Context, id, first string, cmd providers.Command) (int, error) {
 	request := execRequest{
 		Cmd:     "sh",
-		Args:    []string{"-c", cmd.Line()},
+		Args:    []string{"-c", first + cmd.Line()},
 		Envs:    wire.Reveal(cmd.Env),
 		Timeout: int(math.Ceil((cmd.Timeout + killGrace).Seconds())),
 	}
@@ -51,6 +51,9 @@ func (a *adapter) execute(ctx context.Context, id string, cmd providers.Command)
 	}
 	if result.ExitCode == nil {
 		return 0, wire.Malformed("the exit code")
+	}
+	if result.Stderr == pauseComplaint {
+		return 0, a.sleepAgain(ctx, id)
 	}
 	if err := result.Relay(cmd); err != nil {
 		return 0, err

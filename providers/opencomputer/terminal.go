@@ -58,6 +58,7 @@ func (a *adapter) Terminal(ctx context.Context, id string, session providers.Ter
 func (a *adapter) writeLauncher(ctx context.Context, id string, session providers.Terminal) (string, error) {
 	path := "/tmp/sandbar-terminal-" + model.RandomHex(16)
 	var text strings.Builder
+	text.WriteString(heedPauseNote())
 	for _, variable := range session.Env {
 		text.WriteString("export " + model.Quote(variable.Name+"="+variable.Value.Reveal()) + "\n")
 	}
