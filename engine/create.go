@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
-	"strconv"
 	"time"
 
 	"sandbar/engine/approval"
@@ -55,6 +53,8 @@ type createPlan struct {
 	settings    model.Settings
 	origin      model.Origin
 	waitForSlot bool
+	// replaces, when set, is destroyed if its slot is needed.
+	replaces *model.Ref
 	// remark is told once the sandbox is being made: a run plans one, and may reuse another.
 	remark string
 	// fresh is for a sandbox that only builds something: it has no services, tunnels
@@ -107,7 +107,7 @@ func (e *Engine) planCreate(ctx context.Context, options CreateOptions) (*create
 			Token: model.RandomHex(12),
 			Labels: providers.Labels{
 				Workload: providers.WorkloadJobs,
-				Name:     cmp.Or(options.Name, e.freshName()),
+				Name:     options.Name,
 				Purpose:  options.Purpose,
 				Session:  e.caller.Session,
 			},
@@ -122,21 +122,6 @@ func (e *Engine) planCreate(ctx context.Context, options CreateOptions) (*create
 	}, nil
 }
 
-// freshName is the checkout's name, numbered if a live sandbox has it already.
-func (e *Engine) freshName() string {
-	listing, _ := e.List(Scope{})
-	taken := map[string]bool{}
-	for _, row := range listing.Rows {
-		taken[row.Name] = true
-	}
-	base := filepath.Base(e.checkout.Root)
-	name := base
-	for n := 2; taken[name]; n++ {
-		name = base + "-" + strconv.Itoa(n)
-	}
-	return name
-}
-
 func (e *Engine) create(ctx context.Context, plan *createPlan) (model.Row, error) {
 	if err := plan.fitSettings(); err != nil {
 		return model.Row{}, err
@@ -148,10 +133,19 @@ func (e *Engine) create(ctx context.Context, plan *createPlan) (model.Row, error
 	if plan.remark != "" && plan.spec.Snapshot == planned {
 		e.notice("%s", plan.remark)
 	}
-	if err := e.approveCreate(ctx, plan); err != nil {
+	if plan.spec.Name == "" {
+		name, letGo, err := e.claimName(plan.acct)
+		if err != nil {
+			return model.Row{}, err
+		}
+		defer letGo()
+		plan.spec.Name = name
+	}
+	asking := e.askingOnlyWithRoom(plan)
+	if err := asking.approveCreate(ctx, plan); err != nil {
 		return model.Row{}, err
 	}
-	tunnels, err := e.approveTunnels(ctx, plan)
+	tunnels, err := asking.approveTunnels(ctx, plan)
 	if err != nil {
 		return model.Row{}, err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -66,6 +67,11 @@ func TestTheSandboxLimitHoldsAmongConcurrentCreators(t *testing.T) {
 		}
 
 		eng := w.Open()
+		for _, row := range liveRows(t, eng) {
+			if _, err := eng.Find(row.Name); err != nil {
+				t.Error(err)
+			}
+		}
 		waiter := w.Caller()
 		var once sync.Once
 		waiter.Report = func(notice engine.Notice) {
@@ -77,6 +83,55 @@ func TestTheSandboxLimitHoldsAmongConcurrentCreators(t *testing.T) {
 			t.Errorf("waiting for a slot: %v", err)
 		}
 	})
+}
+
+func TestCreatesThatOverlapGetDifferentNames(t *testing.T) {
+	w := onVendor(t, "e2b")
+	var inner model.Row
+	outer, err := w.Open().As(engine.Caller{Ask: func(context.Context, approval.Request) (approval.Decision, error) {
+		_, inner = w.Create()
+		return approval.Once, nil
+	}}).Create(t.Context(), engine.CreateOptions{})
+	if err != nil || inner.Name != outer.Name+"-2" {
+		t.Errorf("named %q and %q: %v", outer.Name, inner.Name, err)
+	}
+}
+
+func TestNobodyIsAskedAboutACreateThatALimitRefuses(t *testing.T) {
+	w := onVendor(t, "e2b")
+	w.Configure(`{"limits":{"maxSandboxes":1}}`)
+	eng, _ := w.Create()
+	_, err := eng.As(engine.Caller{Ask: func(_ context.Context, request approval.Request) (approval.Decision, error) {
+		t.Errorf("asked: %s", request.Question)
+		return approval.Once, nil
+	}}).Create(t.Context(), engine.CreateOptions{})
+	if !errors.Is(err, engine.ErrLimit) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestARunGivesUpItsOldSandboxOnlyOnceTheNewOneIsApproved(t *testing.T) {
+	w := onVendor(t, "daytona")
+	options := engine.RunOptions{ExecOptions: commandOf("true")}
+	w.Configure(`{"limits":{"maxSandboxes":1}}`)
+	if _, err := w.Open().Run(t.Context(), options); err != nil {
+		t.Fatal(err)
+	}
+	old := w.Emulator.IDs()
+	w.Configure(`{"limits":{"maxSandboxes":1},"settings":{"cpuCores":2}}`)
+	for _, answer := range []approval.Decision{approval.Deny, approval.Once} {
+		asked := 0
+		_, err := w.Open().As(engine.Caller{Ask: func(_ context.Context, request approval.Request) (approval.Decision, error) {
+			if request.Action == approval.Provision {
+				asked++
+			}
+			return answer, nil
+		}}).Run(t.Context(), options)
+		denied, now := answer == approval.Deny, w.Emulator.IDs()
+		if asked != 1 || len(now) != 1 || slices.Equal(now, old) != denied || (err != nil) != denied {
+			t.Errorf("%s: asked %d times, and %v became %v: %v", answer, asked, old, now, err)
+		}
+	}
 }
 
 func TestASessionsChildrenAreLimited(t *testing.T) {
@@ -104,10 +159,10 @@ func TestASessionsChildrenAreLimited(t *testing.T) {
 	}
 }
 
-func TestWhatIsRefusedNeverReachesTheProvider(t *testing.T) {
+func TestWhatIsRefusedChangesNothingAtTheProvider(t *testing.T) {
 	w := onVendor(t, "e2b")
 	var requests atomic.Int32
-	w.Emulator.Inject(func(*http.Request) bool { return requests.Add(1) < 0 }, emulate.Always, emulate.Drop)
+	w.Emulator.Inject(func(r *http.Request) bool { return r.Method != http.MethodGet && requests.Add(1) > 0 }, emulate.Always, emulate.Drop)
 	eng := w.Open()
 	if _, err := eng.Create(t.Context(), engine.CreateOptions{Lifetime: 61 * time.Minute}); err == nil || !strings.Contains(err.Error(), "maxLifetimeMinutes") {
 		t.Errorf("a long lifetime: %v", err)

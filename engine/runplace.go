@@ -56,7 +56,7 @@ func (r *run) discardUnused(ctx context.Context) error {
 
 func (r *run) choose(ctx context.Context, passedOver []model.Ref) (reused bool, err error) {
 	if r.New || r.Remove {
-		return false, r.makeSandbox(ctx)
+		return false, r.makeSandbox(ctx, nil)
 	}
 	// Runs that begin together share one new sandbox.
 	unlock, err := records.Lock(ctx, filepath.Join(r.paths.State, "locks", "run-"+model.HashText(r.checkout.Root + r.create.acct.Name)[:16]))
@@ -82,15 +82,12 @@ func (r *run) choose(ctx context.Context, passedOver []model.Ref) (reused bool, 
 		}
 		r.notice("%s has too little time left, and is replaced: %v", row.Name, err)
 	}
-	err = r.makeSandbox(ctx)
 	// A sandbox on its way out gives up its slot, if nobody is using it.
-	idle := slices.IndexFunc(rows, func(row model.Row) bool { return row.Note.Origin == model.FromRun && row.RunningJobs() == 0 })
-	if errors.Is(err, ErrLimit) && idle >= 0 {
-		if _, err = r.Destroy(ctx, rows[idle].Ref); err == nil {
-			err = r.makeSandbox(ctx)
-		}
+	var replaces *model.Ref
+	if idle := slices.IndexFunc(rows, func(row model.Row) bool { return row.Note.Origin == model.FromRun && row.RunningJobs() == 0 }); idle >= 0 {
+		replaces = &rows[idle].Ref
 	}
-	return false, err
+	return false, r.makeSandbox(ctx, replaces)
 }
 
 // reluctance orders the sandboxes that a run might reuse.
@@ -138,8 +135,9 @@ func (r *run) mayReuse(row model.Row) bool {
 	return true
 }
 
-func (r *run) makeSandbox(ctx context.Context) error {
+func (r *run) makeSandbox(ctx context.Context, replaces *model.Ref) error {
 	plan := *r.create
+	plan.replaces = replaces
 	if plan.origin = model.FromRun; r.Remove {
 		// No other run may move into a sandbox that is about to be destroyed.
 		plan.origin = model.FromCreate

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"sandbar/engine/approval"
 	"sandbar/model"
 	"sandbar/providers"
 	"sandbar/records"
@@ -181,11 +182,39 @@ func (e *Engine) checkChildren(intents intentList, rows []model.Row, settings *m
 	return nil
 }
 
-// reserve takes a slot, waiting for one if the plan says so.
+// askingOnlyWithRoom returns an engine that, before it first asks anyone about a
+// create, makes sure that no limit would refuse it. It reserves nothing, since an
+// answer may take hours.
+func (e *Engine) askingOnlyWithRoom(plan *createPlan) *Engine {
+	caller, checked := e.caller, false
+	if caller.Ask == nil {
+		return e
+	}
+	caller.Ask = func(ctx context.Context, request approval.Request) (approval.Decision, error) {
+		if !checked {
+			checked = true
+			err := e.checkSlots(ctx, plan.acct, &plan.settings)
+			if curable := errors.Is(err, ErrLimit) && (plan.waitForSlot || plan.replaces != nil); err != nil && !curable {
+				return "", err
+			}
+		}
+		return e.caller.Ask(ctx, request)
+	}
+	return e.As(caller)
+}
+
+// reserve takes a slot, freeing one or waiting for one if the plan says so.
 func (e *Engine) reserve(ctx context.Context, plan *createPlan) (made intent, release func(keep bool), err error) {
-	for {
+	for replaces := plan.replaces; ; {
 		made = e.intend(plan)
 		release, err = e.takeSlot(ctx, plan.acct, made)
+		if errors.Is(err, ErrLimit) && replaces != nil && !plan.waitForSlot {
+			if _, err := e.Destroy(ctx, *replaces); err != nil {
+				return made, nil, err
+			}
+			replaces = nil
+			continue
+		}
 		if !plan.waitForSlot || !errors.Is(err, ErrLimit) {
 			return made, release, err
 		}
