@@ -38,7 +38,7 @@ func PrintableLines(text string) string {
 func Count(n int, noun string) string {
 	switch {
 	case n == 1:
-	case strings.HasSuffix(noun, "x"):
+	case strings.HasSuffix(noun, "x"), strings.HasSuffix(noun, "ch"):
 		noun += "es"
 	default:
 		noun += "s"

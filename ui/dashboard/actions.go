@@ -140,6 +140,7 @@ func (p *panel) onSandboxes(action keys.Action) {
 		keys.Extend:       each(p.extend),
 		keys.Pause:        each(p.pauseOrResume),
 		keys.Destroy:      func(model.Row) { p.askToDestroyRows(p.list.targets()) },
+		keys.Snapshot:     p.askToSaveSnapshot,
 		keys.Rerun:        p.rerun,
 		keys.Watch:        p.toggleWatch,
 		keys.Preview:      p.askToPreview,

@@ -48,9 +48,7 @@ func (p *panel) askToCreate() {
 		snapshots, _ := eng.Snapshots(p.ctx)
 		return func() {
 			environment.Choices, environment.Hidden = append([]string{none}, environments...), len(environments) == 0
-			for _, offered := range snapshots.Offered {
-				snapshot.Choices, snapshot.Hidden = append(snapshot.Choices, offered.Record.Ref().ID), false
-			}
+			offerSnapshots(snapshot, snapshots)
 		}
 	})
 }

@@ -119,7 +119,7 @@ func (j *jobsPane) draw(width, height int) look.Box {
 	title := p.title(firstLine(job.Command), p.focus == onDetail)
 	if p.detailAlone(height) {
 		j.listed = 0
-		return look.Box{Lines: j.drawLog(job, width, height), Title: title, Note: j.logNote(job)}
+		return look.Box{Lines: j.drawLog(job, width, height), Title: title, Note: j.logNote(job, width)}
 	}
 	var box look.Box
 	from, to := j.cursor.Window(len(j.row.Jobs), j.listed)
@@ -130,7 +130,7 @@ func (j *jobsPane) draw(width, height int) look.Box {
 		box.Note = look.Muted.On(position(j.cursor.Index, len(j.row.Jobs)))
 	}
 	log := j.drawLog(job, width, height-j.listed-1)
-	box.Lines = append(append(box.Lines, look.Rule(title, j.logNote(job))), log...)
+	box.Lines = append(append(box.Lines, look.Rule(title, j.logNote(job, width))), log...)
 	return box
 }
 

@@ -107,8 +107,9 @@ func saveLog(ctx context.Context, from, to string) error {
 	return err
 }
 
-// logNote always has how the job stands, however the log is scrolled.
-func (j *jobsPane) logNote(job model.Job) string {
+// logNote always has how the job stands, however the log is scrolled, and as much
+// else as fits.
+func (j *jobsPane) logNote(job model.Job, width int) string {
 	theme := j.p.theme
 	style, _ := j.styleOf(job)
 	state, place := style.On(outcome(job)), j.log.Status()
@@ -119,10 +120,14 @@ func (j *jobsPane) logNote(job model.Job) string {
 	if text := j.log.FilterText; text != "" {
 		filter = theme.Warn.On("only " + look.Cut(model.Printable(text), 10))
 	}
-	if text := j.log.SearchText; text != "" && j.p.width >= 60 {
+	if text := j.log.SearchText; text != "" {
 		search = theme.Warn.On("/" + look.Cut(model.Printable(text), 12))
 	}
-	return look.Join(filter, search, theme.Warn.On(place), state)
+	parts := []string{search, filter, theme.Warn.On(place), state}
+	for len(parts) > 1 && look.Width(look.Join(parts...)) > look.NoteRoom(width) {
+		parts = parts[1:]
+	}
+	return look.Join(parts...)
 }
 
 func (j *jobsPane) drawLog(job model.Job, width, height int) []string {

@@ -165,7 +165,7 @@ func TestTheLogCanBeSearchedCopiedAndSaved(t *testing.T) {
 		t.Errorf("copied %q", copied)
 	}
 	s.press("/", "line 777.", "enter")
-	s.see("▌line 777.")
+	s.see("▌line 777.", "1/1")
 	s.press("esc", "f", " 31000.", "enter")
 	s.see("line 31000.", "more 31000.")
 	s.press("esc", "g")
@@ -177,6 +177,19 @@ func TestTheLogCanBeSearchedCopiedAndSaved(t *testing.T) {
 	}
 	s.press("S", "enter")
 	s.see("file exists")
+}
+
+func TestASnapshotIsSavedAndOffered(t *testing.T) {
+	s, w, _ := withSandbox(t)
+	s.press("K")
+	s.see("setup snapshots are off")
+	w.Configure(`{"snapshots": true}`)
+	s.press("esc", "K", "-deps", "enter")
+	s.see("Saved the snapshot setup-deps")
+	s.press("n")
+	s.see("Snapshot")
+	s.press("up", "right", "right")
+	s.see("‹ setup-deps ›")
 }
 
 func TestInfoShowsUsage(t *testing.T) {

@@ -55,6 +55,7 @@ const (
 	TerminalPane Action = "terminalPane"
 	Extend       Action = "extend"
 	Pause        Action = "pause"
+	Snapshot     Action = "snapshot"
 	Destroy      Action = "destroy"
 	Mark         Action = "mark"
 	MarkAll      Action = "markAll"
@@ -125,6 +126,7 @@ func defaults() []Binding {
 		{Sandboxes, CostLimit, on("$"), "limit", "Change the agent's cost limit"},
 		{Sandboxes, Extend, on("e"), "extend", "Extend the lifetime"},
 		{Sandboxes, Pause, on("P"), "pause", "Pause or resume"},
+		{Sandboxes, Snapshot, on("K"), "snapshot", "Keep as a setup snapshot"},
 		{Sandboxes, Destroy, on("d"), "destroy", "Destroy"},
 		{Sandboxes, Mark, on("space"), "mark", "Mark for a bulk action"},
 		{Sandboxes, MarkAll, on("*"), "mark all", "Mark all or none"},

@@ -9,7 +9,7 @@ import (
 // No text ends the search.
 func (v *Viewer) Search(text string) {
 	v.SearchText, v.match, v.nothingFound = text, noMatch, false
-	v.relayout(func(l *layout) { l.highlight = literal(text) })
+	v.highlight(literal(text))
 	if text == "" && v.searching {
 		v.abandon()
 	}
@@ -29,8 +29,15 @@ func (v *Viewer) NextError() {
 	if v.SearchText = ""; v.following {
 		v.match = noMatch
 	}
-	v.relayout(func(l *layout) { l.highlight = failures() })
+	v.highlight(failures())
 	v.find(failures(), false)
+}
+
+func (v *Viewer) highlight(wanted *matcher) {
+	if wanted != v.layout.highlight {
+		v.recount()
+	}
+	v.relayout(func(l *layout) { l.highlight = wanted })
 }
 
 // Marked reports that a match is highlighted.
@@ -91,6 +98,10 @@ func (r reader) find(ctx context.Context, wanted *matcher, from int64, backwards
 // Filter shows only the lines that hold a text, or all of them again for none.
 func (v *Viewer) Filter(text string) {
 	v.FilterText, v.filter, v.nothingFound = text, literal(text), false
+	if v.recount(); text != "" {
+		// The filter may hide it.
+		v.match = noMatch
+	}
 	// The old lines stay on screen until the new ones are read, but are not built on.
 	following, top := v.following, v.top
 	v.loaded, v.window.start, v.window.resume = false, 0, 0

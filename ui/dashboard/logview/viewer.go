@@ -38,6 +38,7 @@ type Viewer struct {
 	match        int64
 	searching    bool
 	nothingFound bool
+	tally        tally
 }
 
 const noMatch = -1
@@ -62,6 +63,7 @@ func (v *Viewer) reach() int { return max(300, 4*v.height) }
 
 // fill reads on when the view is near an edge of the window.
 func (v *Viewer) fill() {
+	v.count()
 	w := v.window
 	margin, first := v.reach()/2, w.index(v.top)
 	switch {
@@ -213,6 +215,8 @@ func (v *Viewer) Status() string {
 	switch {
 	case v.searching:
 		return "searching"
+	case v.matches() != "":
+		return v.matches()
 	case v.nothingFound:
 		return "no match"
 	case v.following || len(lines) == 0:

@@ -140,6 +140,34 @@ func TestSearchGoesRoundTheWholeLog(t *testing.T) {
 	}
 }
 
+func TestMatchesAreCountedAsTheLogGrows(t *testing.T) {
+	r := read(t, "a needle\n"+numbers(1, 40_000)+"b needle\n"+numbers(1, 40_000)+"c needle\n"+numbers(1, 50))
+	says := func(want string) {
+		t.Helper()
+		if r.raw(); r.Status() != want {
+			t.Fatalf("the status is %q, not %q", r.Status(), want)
+		}
+	}
+	r.Search("needle")
+	says("1/3")
+	for _, want := range []string{"3/3", "2/3"} {
+		r.Next(true)
+		says(want)
+	}
+	r.write("b nee")
+	says("2/3")
+	r.write("dle")
+	says("2/4")
+	r.write(", again needle\n")
+	says("2/4")
+	r.Follow()
+	says("4 matches")
+	r.Filter("b ")
+	says("2 matches")
+	r.Search("")
+	says("")
+}
+
 func TestAFilterFollowsTheLog(t *testing.T) {
 	r := read(t, numbers(1, 34_000))
 	r.Filter("3333")

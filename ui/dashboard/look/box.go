@@ -42,8 +42,13 @@ func (b Box) Draw(width, height int) []string {
 	return append(out, b.edge("╰", "╯", "", "", width))
 }
 
+// titleKept is the room that a note leaves to a title.
+const titleKept = 8
+
+// NoteRoom is the widest note that is sure to show above lines of that width.
+func NoteRoom(width int) int { return width - 3 - titleKept }
+
 func (b Box) edge(left, right, title, note string, width int) string {
-	const titleKept = 8
 	room := width - 2
 	if note != "" && Width(note)+3+min(Width(title)+3, titleKept) <= room {
 		note = " " + note + " " + b.Border.On("─")
