@@ -187,8 +187,8 @@ func TestASnapshotIsSavedAndOffered(t *testing.T) {
 	s.press("esc", "K", "-deps", "enter")
 	s.see("Saved the snapshot setup-deps")
 	s.press("n")
-	s.see("Snapshot")
-	s.press("up", "right", "right")
+	s.see("Snapshot  newest")
+	s.press("up", "h")
 	s.see("‹ setup-deps ›")
 }
 
