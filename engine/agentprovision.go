@@ -201,9 +201,7 @@ func (s *agentStart) nextProvisioned(sent provisioned) (next provisioned, unwant
 func (s *agentStart) credentialFiles(box agents.Sandbox, sent provisioned) []string {
 	names := slices.Concat(s.setup.Profile.Credentials, sent.DropIns)
 	for _, file := range s.setup.Files {
-		if file.Origin != setup.Mirror {
-			names = append(names, file.Target)
-		}
+		names = append(names, file.Target)
 	}
 	for i, name := range names {
 		names[i] = path.Join(box.Home(), name)

@@ -91,7 +91,7 @@ func TestFinalSnapshotPreservesAndRestores(t *testing.T) {
 			t.Fatalf("asked %d times, and got %+v, %v", asked, row, err)
 		}
 		b.ref = row.Ref
-		if got := b.exec("cat app.txt ~/.netrc /dev/shm/sandbar-credentials$HOME/.netrc").Log.Text; !strings.HasPrefix(got, "theirs\n") || strings.Contains(got, "token") != paused {
+		if got := b.exec("cat app.txt ~/.netrc; zcat /dev/shm/sandbar-credentials").Log.Text; !strings.HasPrefix(got, "theirs\n") || strings.Contains(got, "token") != paused {
 			t.Errorf("the restored sandbox holds %q", got)
 		}
 		if incoming, err := b.eng.Incoming(t.Context(), b.ref, "app.txt"); err != nil || len(incoming) != 1 {
@@ -189,7 +189,7 @@ func TestFinalSnapshotIsTakenOverFromADeadProcess(t *testing.T) {
 	w := enginetest.New(t)
 	b := nearDeadline(t, w)
 	// The other process has hidden the credentials, and holds the lock until it dies.
-	b.exec(`mkdir -p "/dev/shm/sandbar-credentials$HOME" && mv ~/.netrc "/dev/shm/sandbar-credentials$HOME"`)
+	b.exec(`tar -czPf /dev/shm/sandbar-credentials --remove-files ~/.netrc`)
 	die, err := records.TryLock(filepath.Join(b.eng.Paths().SandboxState(b.ref), "final.lock"))
 	if err != nil {
 		t.Fatal(err)

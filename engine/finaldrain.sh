@@ -1,5 +1,6 @@
 #!/bin/sh
 # Readies a sandbox for its final snapshot. $1 is the step, which is safe to repeat.
+# hide reads the absolute paths of the credential files, one on each line.
 cd /
 step=$1 hidden=/dev/shm/sandbar-credentials
 shift
@@ -7,6 +8,12 @@ shift
 # An agent, a shell or a server works in the project. A provider's own daemon does not.
 workers() {
 	find /proc/[0-9]*/cwd -maxdepth 0 \( -lname "$1" -o -lname "$1/*" \) 2>/dev/null | sed 's/[^0-9]//g; /^1$/d'
+}
+
+# A file that was written meanwhile is the newer one.
+put_back() {
+	[ ! -e "$hidden" ] || tar -x -z -P -p -f "$hidden" --skip-old-files || return
+	rm -f "$hidden" "$hidden.new" "$hidden.list"
 }
 
 case $step in
@@ -20,15 +27,15 @@ stop)
 	done
 	;;
 hide)
-	for file; do
-		[ -e "$file" ] || continue
-		(umask 077 && mkdir -p "$hidden${file%/*}") && rm -rf "$hidden$file" && mv "$file" "$hidden$file" || exit
-	done
+	# An attempt that was cut off may have hidden some already.
+	put_back || exit
+	umask 077
+	while IFS= read -r file; do
+		[ ! -e "$file" ] || printf '%s\0' "$file"
+	done >"$hidden.list" || exit
+	tar -c -z -P -f "$hidden.new" --null -T "$hidden.list" && mv "$hidden.new" "$hidden" && xargs -0 -r rm -rf <"$hidden.list"
 	;;
 return)
-	for file; do
-		[ ! -e "$hidden$file" ] || [ -e "$file" ] || mv "$hidden$file" "$file" || exit
-	done
-	rm -rf "$hidden"
+	put_back
 	;;
 esac
