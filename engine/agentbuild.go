@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"golang.org/x/mod/semver"
@@ -21,11 +22,12 @@ import (
 
 const (
 	// installsMount is where a sandbox sees the agent's versions that are kept on this machine.
-	installsMount = "/opt/sandbar-agent"
-	upgradeCheck  = 24 * time.Hour
+	installsMount   = "/opt/sandbar-agent"
+	upgradeCheck    = 24 * time.Hour
+	unusedBuildKept = 30 * 24 * time.Hour
 )
 
-// agentBuilds is the folder for one agent on one provider, shared by every project.
+// agentBuilds is the folder for one agent on one provider and image, shared by every project.
 type agentBuilds string
 
 // agentBuild is the version that sandboxes get.
@@ -44,7 +46,17 @@ func (b agentBuilds) current() records.Document[agentBuild] {
 }
 
 func (s *agentStart) builds() agentBuilds {
-	return agentBuilds(filepath.Join(s.paths.State, "agents", "builds", s.plan.acct.Definition.Name, s.setup.Profile.Name))
+	acct, name := s.plan.acct, s.setup.Profile.Name
+	if image := acct.caps.Image + s.dockerfile(); image != "" {
+		name += "@" + model.HashText(image)[:16]
+	}
+	return agentBuilds(filepath.Join(s.paths.State, "agents", "builds", acct.Definition.Name, name))
+}
+
+// dockerfile is the text of the setup's, if it has one. Building reports an unreadable one.
+func (s *agentStart) dockerfile() string {
+	text, _ := os.ReadFile(filepath.Join(cmp.Or(s.setup.Dockerfile, os.DevNull), "Dockerfile"))
+	return string(text)
 }
 
 // npmVariables lead a sandbox's npm to the registry that the user's environment names. A
@@ -183,6 +195,7 @@ func (s *agentStart) buildHere(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	builds.clearUnusedOthers()
 	return builds.adopt(draft, version, before.Version)
 }
 
@@ -223,13 +236,31 @@ func (b agentBuilds) adopt(draft, version, previous string) error {
 	if err := cmp.Or(os.MkdirAll(b.versions(), 0o755), os.Chmod(b.versions(), 0o755), os.RemoveAll(target), os.Rename(draft, target)); err != nil {
 		return err
 	}
+	if version != previous {
+		b.keepOnly(version, previous)
+	}
+	return b.current().Write(agentBuild{Version: version, CheckedAt: model.At(time.Now())})
+}
+
+// clearUnusedOthers empties the provider's builds that no start has used for long, such
+// as those for an earlier image. Their folders stay, since a stopped sandbox may mount one.
+func (b agentBuilds) clearUnusedOthers() {
+	others, _ := os.ReadDir(filepath.Dir(string(b)))
+	for _, entry := range others {
+		other := agentBuilds(filepath.Join(filepath.Dir(string(b)), entry.Name()))
+		if build, found, _ := other.current().Read(); found && other != b && time.Since(build.CheckedAt.Time) > unusedBuildKept {
+			other.keepOnly()
+		}
+	}
+}
+
+func (b agentBuilds) keepOnly(versions ...string) {
 	kept, _ := os.ReadDir(b.versions())
 	for _, entry := range kept {
-		if version != previous && entry.Name() != version && entry.Name() != previous {
+		if !slices.Contains(versions, entry.Name()) {
 			_ = os.RemoveAll(filepath.Join(b.versions(), entry.Name())) // The next build tries again.
 		}
 	}
-	return b.current().Write(agentBuild{Version: version, CheckedAt: model.At(time.Now())})
 }
 
 // lookForUpgrade asks at most once a day, and keeps quiet about a failure.

@@ -6,11 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
-	"slices"
 	"time"
 
-	"sandbar/engine/approval"
+	"sandbar/engine/agents"
+	"sandbar/engine/config"
 	"sandbar/engine/mirror"
 	"sandbar/engine/source"
 	"sandbar/model"
@@ -23,6 +22,12 @@ const (
 	parkedArchive = "home.tar"
 	parkedFiles   = "synced"
 )
+
+// homeToSource is how much larger than a checkout a home may be, with all that is built in it.
+const homeToSource = 8
+
+// homeLimit bounds the bytes that are taken from a home, as an archive or as staged changes.
+func homeLimit(cfg *config.Config) int64 { return homeToSource * int64(cfg.MaxSourceMiB) << 20 }
 
 type parkedHome struct {
 	// From is the sandbox that it was, and Into one that it has been unpacked in.
@@ -108,7 +113,11 @@ func (e *Engine) saveArchive(ctx context.Context, at *attached, path string) err
 		return err
 	}
 	defer os.Remove(draft.Name())
-	if err := errors.Join(box.PackHome(ctx, draft), draft.Sync(), draft.Close()); err != nil {
+	err = box.PackHome(ctx, draft, homeLimit(at.cfg))
+	if errors.Is(err, agents.ErrTooLarge) {
+		err = fmt.Errorf("%w, which is %d times maxSourceMiB: remove what can be built again, or raise that", err, homeToSource)
+	}
+	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
 	return os.Rename(draft.Name(), path)
@@ -179,103 +188,4 @@ func (e *Engine) finishMove(ctx context.Context, place agentPlace, row model.Row
 		return row, twoHomes(row)
 	}
 	return e.unpark(ctx, place, parked, row.Ref)
-}
-
-// AgentHome is an agent's home for one project and account.
-type AgentHome struct {
-	Project string      `json:"project"`
-	Agent   model.Agent `json:"agent"`
-	// Sandbox holds the home, or did if State is "saved".
-	Sandbox model.Ref  `json:"sandbox"`
-	State   string     `json:"state"`
-	UsedAt  model.Time `json:"usedAt"`
-}
-
-const savedHome = "saved"
-
-// AgentHomes lists the homes of every project, from the records alone.
-func (e *Engine) AgentHomes() ([]AgentHome, error) {
-	listing, err := e.List(Scope{AllProjects: true})
-	homes := []AgentHome{}
-	for _, row := range listing.Rows {
-		if row.Note.Agent != nil {
-			homes = append(homes, AgentHome{string(row.Project), *row.Note.Agent, row.Ref, row.Standing(time.Now()), row.UpdatedAt})
-		}
-	}
-	places, _ := os.ReadDir(e.agentPlaces())
-	for _, place := range places {
-		parked, found, readErr := agentPlace(filepath.Join(e.agentPlaces(), place.Name())).parked().Read()
-		if err = errors.Join(err, readErr); found {
-			homes = append(homes, AgentHome{parked.Project, parked.Agent, parked.From, savedHome, parked.At})
-		}
-	}
-	return homes, err
-}
-
-// ResetAgentHome removes an agent's home in this checkout, and its sandbox with it.
-// It asks before it discards unpulled work.
-func (e *Engine) ResetAgentHome(ctx context.Context, name string) (AgentHome, error) {
-	name, err := e.chosenAgent(name)
-	if err != nil {
-		return AgentHome{}, err
-	}
-	homes, err := e.AgentHomes()
-	homes = slices.DeleteFunc(homes, func(home AgentHome) bool {
-		return home.Project != e.checkout.Root || home.Agent.Name != name || e.caller.Account != "" && home.Sandbox.Account != e.caller.Account
-	})
-	switch {
-	case err != nil:
-		return AgentHome{}, err
-	case len(homes) == 0:
-		return AgentHome{}, fmt.Errorf("%w, and so no home to reset", ErrNoAgent)
-	case homes[0].Sandbox.Account != homes[len(homes)-1].Sandbox.Account:
-		return AgentHome{}, fmt.Errorf("%s has homes on several accounts: choose with --account", name)
-	}
-	return homes[0], e.removeHome(ctx, homes[0])
-}
-
-// PruneAgentHomes removes the stopped homes of projects that are gone, once they have
-// been unused for the launcher's manual-prune-age. It returns those that it removed.
-func (e *Engine) PruneAgentHomes(ctx context.Context) ([]AgentHome, error) {
-	launcher, err := e.launcher()
-	if err != nil {
-		return nil, err
-	}
-	homes, err := e.AgentHomes()
-	pruned := []AgentHome{}
-	for _, home := range homes {
-		if _, absent := os.Stat(home.Project); !errors.Is(absent, os.ErrNotExist) || home.State == string(model.Running) || time.Since(home.UsedAt.Time) < launcher.PruneAge {
-			continue
-		}
-		if failure := e.removeHome(ctx, home); failure != nil {
-			err = errors.Join(err, failure)
-		} else {
-			pruned = append(pruned, home)
-		}
-	}
-	return pruned, err
-}
-
-func (e *Engine) removeHome(ctx context.Context, home AgentHome) error {
-	place := e.agentPlace(home.Project, home.Agent.Name, home.Sandbox.Account)
-	unlock, err := e.lockAgent(ctx, place)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	if home.State != savedHome {
-		_, err := e.Destroy(ctx, home.Sandbox)
-		return err
-	}
-	if unpulled := home.Agent.Unpulled; unpulled == nil || *unpulled > 0 {
-		detail := approval.Detail{Label: "Unpulled when it stopped", Value: "unknown"}
-		if unpulled != nil {
-			detail.Value = model.Count(*unpulled, "change")
-		}
-		question := fmt.Sprintf("Remove the saved home of %s for %s, and the work in it?", home.Agent.Name, home.Project)
-		if err := e.approveDiscard(ctx, question, []approval.Detail{detail}); err != nil {
-			return err
-		}
-	}
-	return cmp.Or(place.clear(), os.RemoveAll(string(e.staging(home.Sandbox))))
 }

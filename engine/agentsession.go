@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,8 +25,6 @@ import (
 const (
 	agentPollHere      = 2 * time.Second
 	agentPollElsewhere = 30 * time.Second
-	// detachLimit bounds the last look, which goes on even after an interrupt.
-	detachLimit = 2 * time.Minute
 )
 
 // AgentSession is one client of an agent's sandbox.
@@ -55,6 +52,7 @@ func (s *agentStart) openSession(ref model.Ref, box agents.Sandbox, launch agent
 	// A session must not resume what its user has stopped from elsewhere.
 	box.Recover = nil
 	launch.KeepServer = s.otherClients(ref, client) > 0
+	launch.Leased = deadlineDeletes(box.Client.Capabilities)
 	var secrets jobs.Environment
 	for _, secret := range s.setup.Secrets {
 		secrets = append(secrets, jobs.Secret(secret.Variable))
@@ -180,6 +178,9 @@ func (s *AgentSession) watch(ctx context.Context) (stop func()) {
 	watching.Go(func() {
 		// The first looks come sooner, since nothing of a new sandbox is staged yet.
 		for wait := agentPollHere; providers.Sleep(ctx, wait) == nil; wait = min(4*wait, interval) {
+			if s.launch.Leased {
+				_ = s.box.RenewLease(ctx)
+			}
 			_, _ = quiet.RefreshAgent(ctx, s.Ref, true)
 			if !s.box.Client.Capabilities.OnThisMachine {
 				_, _ = quiet.stageAgent(ctx, s.Ref)
@@ -190,86 +191,4 @@ func (s *AgentSession) watch(ctx context.Context) (stop func()) {
 		cancel()
 		watching.Wait()
 	}
-}
-
-// Close takes a last look at the cost and the changes, and stops the sandbox if the
-// setup says to. Otherwise the sandbox and its server carry on.
-func (s *AgentSession) Close(ctx context.Context) error {
-	s.release()
-	looking, cancel := context.WithTimeout(context.WithoutCancel(ctx), detachLimit)
-	defer cancel()
-	e := s.e
-	e.offerUpgrade(s.builds, s.box.Profile.Name)
-	changes, err := s.countChanges(looking)
-	agent, meterErr := e.RefreshAgent(looking, s.Ref, true)
-	if err = cmp.Or(err, meterErr); meterErr == nil {
-		e.warnOfLimit(agent)
-	}
-	row, rowErr := e.Row(s.Ref)
-	switch {
-	case rowErr != nil:
-		return rowErr
-	case errors.Is(err, ErrGone):
-		e.mentionStaged(s.box.Profile.Name)
-		return nil
-	case errors.Is(err, ErrPaused):
-		return nil
-	case err != nil:
-		e.mentionBill(row)
-		return err
-	case changes > 0:
-		e.notice("%s has %s to bring home: `sandbar pull %[1]s`", row.Name, model.Count(changes, "change"))
-	}
-	if s.autoStop.Enabled && ctx.Err() == nil {
-		err = s.stopWhenIdle(ctx, row)
-	}
-	e.mentionBill(row)
-	return err
-}
-
-// mentionBill tells of a sandbox that is left running at a provider.
-func (e *Engine) mentionBill(row model.Row) {
-	if row, err := e.Row(row.Ref); err == nil && !row.OnThisMachine && row.State == model.Running {
-		e.notice("%s is still running and billed, %s: `sandbar agent stop` ends that", row.Name, row.TimeLeft(time.Now()))
-	}
-}
-
-// countChanges also stages them, where the sandbox may end unattended.
-func (s *AgentSession) countChanges(ctx context.Context) (int, error) {
-	if !s.box.Client.Capabilities.OnThisMachine {
-		return s.e.stageAgent(ctx, s.Ref)
-	}
-	changes, err := s.e.Incoming(ctx, s.Ref)
-	return len(changes), err
-}
-
-// stopWhenIdle stops the sandbox once it has had no client, and no session at work, for a while.
-func (s *AgentSession) stopWhenIdle(ctx context.Context, row model.Row) error {
-	e := s.e
-	for wait := s.autoStop.After; ; wait = max(wait, time.Second) {
-		e.step("stopping %s once it is idle; Ctrl-C leaves it running", row.Name)
-		if providers.Sleep(ctx, wait) != nil {
-			return nil
-		}
-		if done, err := s.stopIfIdle(ctx, row); done || err != nil {
-			return err
-		}
-	}
-}
-
-func (s *AgentSession) stopIfIdle(ctx context.Context, row model.Row) (done bool, err error) {
-	unlock, err := s.e.lockAgent(ctx, s.e.agentPlaceOf(row))
-	if err != nil {
-		return false, err
-	}
-	defer unlock()
-	if latest, err := s.e.Row(s.Ref); err != nil || latest.State != model.Running || s.e.otherClients(s.Ref, "") > 0 {
-		return true, err
-	}
-	if !s.autoStop.WhileBusy {
-		if busy, err := s.box.Busy(ctx, s.launch.Password, s.autoStop.MaxRetries); err != nil || busy > 0 {
-			return false, err
-		}
-	}
-	return true, s.e.stopAgent(ctx, s.Ref, false)
 }

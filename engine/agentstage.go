@@ -42,6 +42,16 @@ func (s staging) files(files []mirror.Remote) []string {
 	return paths
 }
 
+func (s staging) size() (bytes int64) {
+	entries, _ := os.ReadDir(filepath.Join(string(s), "files"))
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil {
+			bytes += info.Size()
+		}
+	}
+	return bytes
+}
+
 // holdsChanges is true for a damaged list too, so that its files are kept.
 func (s staging) holdsChanges() bool {
 	edits, _, err := s.edits().Read()
@@ -117,9 +127,9 @@ func (e *Engine) stageFiles(ctx context.Context, at *attached, files []mirror.Re
 	const mostSkipped = 8
 	var skipped []error
 	slices.SortFunc(files, func(a, b mirror.Remote) int { return cmp.Compare(a.Size, b.Size) })
-	left := int64(at.cfg.MaxSourceMiB) << 20
+	left := min(homeLimit(at.cfg)-e.staging(at.Ref).size(), int64(at.cfg.MaxSourceMiB)<<20)
 	if over := slices.IndexFunc(files, func(file mirror.Remote) bool { left -= file.Size; return left < 0 }); over >= 0 {
-		skipped = append(skipped, fmt.Errorf("with %s they are over maxSourceMiB", model.Printable(files[over].Path)))
+		skipped = append(skipped, fmt.Errorf("with %s they are over what maxSourceMiB allows", model.Printable(files[over].Path)))
 		files = files[:over]
 	}
 	for {
@@ -226,8 +236,8 @@ func (e *Engine) attachStaged(ref model.Ref, cause error) (*attached, error) {
 func (e *Engine) mentionStaged(agent string) {
 	listing, _ := e.List(Scope{Gone: true})
 	for _, row := range listing.Rows {
-		if row.State == model.Terminated && row.Note.Agent != nil && row.Note.Agent.Name == agent && e.staging(row.Ref).holdsChanges() {
-			e.notice("%s is gone, and its unpulled changes are kept: `sandbar pull %s` brings them home", row.Name, row.ID)
+		if row.State == model.Terminated && row.Note.Agent != nil && row.Note.Agent.Name == agent {
+			e.mentionKept(row.Name, row.Ref)
 		}
 	}
 }

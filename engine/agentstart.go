@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -28,6 +27,8 @@ type AgentOptions struct {
 	Mode  agents.Mode
 	// Args are added to the agent's command, or run in place of the shell.
 	Args []string
+	// Root makes the shell root's.
+	Root bool
 	// Worktree is NAME[:BASE].
 	Worktree string
 	// Rebuild installs Version, or else the newest, even if the agent is installed.
@@ -153,8 +154,7 @@ func (s *agentStart) shapeSandbox() {
 	// The layered settings are no part of the shape: a sandbox keeps those that it was made with.
 	shape := fmt.Sprintf("%q %q %v %v", spec.Network, launcher.Egress, spec.Mounts, launcher.Resources)
 	if acct.caps.OnThisMachine {
-		dockerfile, _ := os.ReadFile(filepath.Join(cmp.Or(launcher.Dockerfile, os.DevNull), "Dockerfile")) // The build reports an unreadable one.
-		shape += fmt.Sprintf("%s %q", acct.Options, dockerfile)
+		shape += fmt.Sprintf("%s %q", acct.Options, s.dockerfile())
 	}
 	if acct.caps.Mounts {
 		spec.Mounts = append(spec.Mounts, providers.Mount{Source: s.builds().versions(), Target: installsMount, ReadOnly: true})
@@ -282,7 +282,7 @@ func (s *agentStart) furnish(ctx context.Context, row model.Row, scan *Scan, sup
 	if err != nil {
 		return nil, err
 	}
-	launch := agents.Launch{Mode: s.options.Mode, Dir: s.subfolder(), Worktree: s.worktree, Hooks: s.setup.Hooks, Args: s.options.Args, Setup: supply.tree.Digest}
+	launch := agents.Launch{Mode: s.options.Mode, Dir: s.subfolder(), Worktree: s.worktree, Hooks: s.setup.Hooks, Args: s.options.Args, Root: s.options.Root, Setup: supply.tree.Digest}
 	if launch.Installed, err = s.install(ctx, at, box); err != nil {
 		return nil, err
 	}
@@ -300,7 +300,7 @@ func (s *agentStart) furnish(ctx context.Context, row model.Row, scan *Scan, sup
 		return nil, err
 	}
 	agent, err := s.updateAgent(at.Ref, func(agent *model.Agent) {
-		agent.Version, agent.CostUSD, agent.Unpulled = path.Base(launch.Installed), meter.Cost(), nil
+		agent.Version, agent.CostUSD, agent.Unpulled, agent.SideWork = path.Base(launch.Installed), meter.Cost(), nil, nil
 	})
 	if err != nil {
 		return nil, err

@@ -33,6 +33,8 @@ type Caller struct {
 	Session string
 	// Ask puts an approval to the caller. When nil, what needs one fails.
 	Ask approval.Asker
+	// DiscardWork gives up an agent's unpulled work along with its home, unasked.
+	DiscardWork bool
 	// Report is told what an operation is doing. It may be nil, and may be called
 	// from several goroutines.
 	Report func(Notice)

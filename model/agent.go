@@ -18,6 +18,8 @@ type Agent struct {
 	// Unpulled counts the changes that the sandbox held when it was stopped. It is
 	// nil whenever the agent may have worked since.
 	Unpulled *int `json:"unpulled,omitzero"`
+	// SideWork names those of them that are branches or stashes, which no pull brings home.
+	SideWork []string `json:"sideWork,omitempty"`
 	// Shape is a hash of what cannot change without a new sandbox.
 	Shape string `json:"shape,omitzero"`
 }

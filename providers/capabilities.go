@@ -41,6 +41,8 @@ type Capabilities struct {
 	Mounts bool
 	// Proxy means that Spec.Egress is honoured, and that secrets can be kept outside.
 	Proxy bool
+	// Image names what sandboxes start from, where they can be lent programs by Mounts.
+	Image string
 	// BuildsImages means that Spec.Dockerfile is honoured.
 	BuildsImages bool
 

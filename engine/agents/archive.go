@@ -37,14 +37,38 @@ const mountsInHome = `mounts() {
 }
 `
 
-// PackHome writes an archive of the home, without what is mounted in it or can be
-// installed again.
-func (s Sandbox) PackHome(ctx context.Context, w io.Writer) error {
-	return s.Run(ctx, remote.Script{Stdout: w, Text: s.script(mountsInHome+`cd "$HOME" || exit
+// ErrTooLarge means that an archive was cut off at its limit.
+var ErrTooLarge = errors.New("its archive is over the limit")
+
+// boundedWriter ends the script that writes too much, with the cause.
+type boundedWriter struct {
+	io.Writer
+	left     int64
+	overflow context.CancelCauseFunc
+}
+
+func (w *boundedWriter) Write(p []byte) (int, error) {
+	if w.left -= int64(len(p)); w.left < 0 {
+		w.overflow(ErrTooLarge)
+		return 0, ErrTooLarge
+	}
+	return w.Writer.Write(p)
+}
+
+// PackHome writes an archive of the home, of at most limit bytes, without what is
+// mounted in it or can be installed again.
+func (s Sandbox) PackHome(ctx context.Context, w io.Writer, limit int64) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	err := s.Run(ctx, remote.Script{Stdout: &boundedWriter{w, limit, cancel}, Text: s.script(mountsInHome+`cd "$HOME" || exit
 {
 	printf './%s\n' .sandbar/tmp .sandbar/agent/install .npm/_cacache
 	mounts
 } | tar -c "$1" -f - --format=posix --anchored --no-wildcards -X - . || [ $? = 1 ]`, s.compression())})
+	if errors.Is(context.Cause(ctx), ErrTooLarge) {
+		return fmt.Errorf("%w of %d MiB", ErrTooLarge, limit>>20)
+	}
+	return err
 }
 
 // UnpackHome lays an archive of PackHome, from any provider, over the home. What a

@@ -67,6 +67,10 @@ type Launch struct {
 	Setup string
 	// KeepServer leaves a running server alone even if its setup has changed.
 	KeepServer bool
+	// Root makes a Shell root's.
+	Root bool
+	// Leased lets the agent do model work only while RenewLease is being called.
+	Leased bool
 }
 
 func serverVariables(password model.Secret) []model.Variable {
@@ -83,57 +87,83 @@ func (p Profile) Owns(name string) bool {
 		p.Daemon != nil && slices.ContainsFunc(serverVariables(""), func(v model.Variable) bool { return v.Name == name })
 }
 
+// steps are the lines that follow launchScript.
+type steps struct{ strings.Builder }
+
+func (s *steps) add(command string, args ...string) {
+	s.WriteString(command)
+	for _, arg := range args {
+		s.WriteString(" " + model.Quote(arg))
+	}
+	s.WriteString("\n")
+}
+
 // Script returns the script of a start, and the variables that must reach it in private.
 func (s Sandbox) Script(launch Launch) (string, []model.Variable) {
-	var steps strings.Builder
-	step := func(command string, args ...string) {
-		steps.WriteString(command)
-		for _, arg := range args {
-			steps.WriteString(" " + model.Quote(arg))
-		}
-		steps.WriteString("\n")
-	}
+	var steps steps
 	variables := slices.DeleteFunc(slices.Clone(launch.Variables), func(v model.Variable) bool { return s.Profile.Owns(v.Name) })
-	expand := strings.NewReplacer("{kit}", s.kitDir(), "{url}", "http://127.0.0.1:"+strconv.Itoa(DaemonPort))
 	bin := path.Join(launch.Installed, "node_modules", ".bin")
-	step("export PATH=" + model.Quote(bin) + `:"$PATH"`)
-	step("export", "SANDBAR_AGENT="+s.Profile.Name)
+	program := path.Join(bin, s.Profile.Binary)
+	steps.add(`export PATH="$state/bin":` + model.Quote(bin) + `:"$PATH"`)
+	steps.add("export", "SANDBAR_AGENT="+s.Profile.Name)
 	for _, variable := range s.Profile.Env {
-		step("export", expand.Replace(variable))
+		steps.add("export", s.expand(variable))
 	}
-	step("cd " + model.Quote(s.Project()) + " || exit")
+	if len(s.Profile.Args) > 0 {
+		steps.add("wrap", slices.Concat([]string{s.invocation(program, s.Profile.Args), s.Profile.Binary}, s.Profile.Aliases)...)
+	}
+	if launch.Leased {
+		steps.add(renewLease)
+	}
+	steps.add("cd " + model.Quote(s.Project()) + " || exit")
 	if len(launch.Hooks) > 0 {
-		step("if hooks_due; then")
+		steps.add("if hooks_due; then")
 		for _, hook := range launch.Hooks {
-			step("hook", hook.Target, strconv.FormatBool(hook.Root))
+			steps.add("hook", hook.Target, strconv.FormatBool(hook.Root))
 		}
-		step("hooks_done; fi")
+		steps.add("hooks_done; fi")
 	}
-	program, args := path.Join(bin, s.Profile.Binary), s.Profile.Args
+	args := s.Profile.Args
 	if daemon := s.Profile.Daemon; daemon != nil {
 		variables, args = append(variables, serverVariables(launch.Password)...), slices.Concat(daemon.Attach, args)
 		if launch.Mode != Shell {
-			step("serve", s.serveArguments(launch, variables, program)...)
+			steps.add("serve", s.serveArguments(launch, variables, program)...)
+		} else if daemon.Meter != "" {
+			// Only this server is metered. If it fails, the shell is where to find out why.
+			steps.add("start_server", s.serveArguments(launch, variables, program)...)
 		}
 	}
 	if launch.Worktree.Name != "" {
-		step("worktree", launch.Worktree.Name, launch.Worktree.Base)
+		steps.add("worktree", launch.Worktree.Name, launch.Worktree.Base)
 	}
 	// A folder that holds nothing that is synced has no twin.
-	step("cd " + model.Quote("./"+launch.Dir) + " 2>/dev/null")
+	steps.add("cd " + model.Quote("./"+launch.Dir) + " 2>/dev/null")
 	switch launch.Mode {
 	case ServeOnly:
-		step("pwd")
-	case Shell:
-		step(`export SANDBAR_AGENT_SHELL=1; [ $# = 0 ] || exec "$@"; exec "$(command -v bash || echo sh)" -i`)
+		steps.add("pwd")
 	case Interactive:
-		words := []string{"exec", model.Quote(program)}
-		for _, arg := range args {
-			words = append(words, strings.ReplaceAll(model.Quote(expand.Replace(arg)), "{dir}", `'"$PWD"'`))
-		}
-		step(strings.Join(words, " ") + ` "$@"`)
+		steps.add(s.invocation(program, args))
+	case Shell:
+		steps.add("shell " + strconv.FormatBool(launch.Root) + ` "$@"`)
 	}
 	return s.script(launchScript+steps.String(), launch.Args...), variables
+}
+
+func (s Sandbox) expand(text string) string {
+	return strings.NewReplacer("{kit}", s.kitDir(), "{url}", "http://127.0.0.1:"+strconv.Itoa(DaemonPort)).Replace(text)
+}
+
+// invocation is a script that runs the agent with args before the script's own.
+func (s Sandbox) invocation(program string, args []string) string {
+	run := "exec " + model.Quote(program)
+	script := run
+	if commands := s.Profile.Commands; len(commands) > 0 {
+		script = "case $1 in " + strings.Join(commands, "|") + ") " + run + ` "$@" ;; esac; ` + run
+	}
+	for _, arg := range args {
+		script += " " + strings.ReplaceAll(model.Quote(s.expand(arg)), "{dir}", `'"$PWD"'`)
+	}
+	return script + ` "$@"`
 }
 
 func (s Sandbox) serveArguments(launch Launch, variables []model.Variable, program string) []string {

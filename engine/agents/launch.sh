@@ -15,11 +15,37 @@ hook() {
 	name=$1 root=$2
 	set -- "$HOME/$name"
 	if [ "$(head -c 2 "$1")" = '#!' ]; then chmod u+x "$1"; else set -- /bin/sh "$1"; fi
-	if [ "$root" = true ] && [ "$(id -u)" != 0 ]; then
-		sudo -n true 2>/dev/null || fail "home: the hook $name has root: true, and this sandbox has no root user. Take that out, or use another --account"
-		set -- sudo -n -E "$@"
-	fi
+	if [ "$root" = true ] && needs_sudo "home: the hook $name has root: true"; then set -- sudo -n -E "$@"; fi
 	"$@" || fail "the startup hook $name ended with code $?, so the agent was not started"
+}
+
+# Succeeds unless this is root already. Where nobody can be root, $1 says who asked.
+needs_sudo() {
+	[ "$(id -u)" != 0 ] || return
+	sudo -n true 2>/dev/null || fail "$1, and this sandbox has no root user. Take that out, or use another --account"
+}
+
+# Puts the script $1 on the PATH under the other names, so that the agent has its meter
+# whoever starts it.
+wrap() {
+	text=$1
+	shift
+	[ -d "$state/bin" ] || mkdir -p "$state/bin" || exit
+	for name; do
+		draft=$state/bin/$name.$$
+		printf '#!/bin/sh\n%s\n' "$text" >"$draft" && chmod +x "$draft" && mv "$draft" "$state/bin/$name" || exit
+	done
+}
+
+# Becomes the command after $1, or else an interactive shell; as root if $1 is true.
+shell() {
+	root=$1
+	shift
+	export SANDBAR_AGENT_SHELL=1
+	[ $# != 0 ] || set -- "$(command -v bash || echo sh)" -i
+	# sudo has a PATH of its own.
+	if [ "$root" = true ] && needs_sudo "--root was given"; then set -- sudo -n -E env "PATH=$PATH" "$@"; fi
+	exec "$@"
 }
 
 # Changes to the worktree $1, making it from the ref $2 or else from HEAD.

@@ -10,16 +10,21 @@ import (
 )
 
 // Profile describes one agent. Its paths are relative to a home folder, and in its
-// commands and variables {kit} stands for the folder of sandbar's own scripts.
+// arguments and variables {kit} stands for the folder of sandbar's own scripts, and
+// {url} for its server.
 type Profile struct {
 	Name string
 	// Package is installed from npm, and its newest version is the one tagged latest.
 	Package, Binary string
+	// Aliases are the package's other names for Binary.
+	Aliases []string
 	// SkipScripts installs without running the packages' own scripts.
 	SkipScripts bool
 	// Env and Args are given to the agent. They turn its self-update off, and its
 	// cost meter on.
 	Env, Args []string
+	// Commands are the first arguments before which neither Args nor a daemon's Attach may come.
+	Commands []string
 	// Daemon is nil for an agent that runs only on a terminal.
 	Daemon *Daemon
 
@@ -38,7 +43,7 @@ type Profile struct {
 
 // Daemon describes an agent whose terminal client attaches to a server.
 type Daemon struct {
-	// Attach are the client's arguments; {url} and {dir} stand for the server and the folder.
+	// Attach are the client's arguments; {dir} stands for the folder to work in.
 	Attach []string
 	// Health is a path that answers once the server is ready, and Active one that
 	// lists the sessions at work.
@@ -69,6 +74,7 @@ func profiles() []Profile {
 			"OPENCODE_DISABLE_AUTOUPDATE=true", "OPENCODE_EXPERIMENTAL_WORKSPACES=true",
 			`OPENCODE_CONFIG_CONTENT={"plugin":["file://{kit}/opencode.mjs"]}`,
 		},
+		Commands: strings.Fields("acp agent attach auth completion db debug export github import mcp models plug plugin pr providers run serve session stats web"),
 		Daemon:   &Daemon{Attach: []string{"attach", "{url}", "--dir", "{dir}"}, Health: "/global/health", Active: "/session/status"},
 		Folders:  []string{"opencode"},
 		Snippets: []string{"opencode*" + formats, "permission" + formats},
@@ -82,12 +88,15 @@ func profiles() []Profile {
 	}
 	opencode2 := opencode
 	opencode2.Name, opencode2.Package, opencode2.Binary = "opencode2", "@opencode/cli", "opencode2"
-	opencode2.Env = []string{"OPENCODE_DISABLE_AUTOUPDATE=true"}
-	opencode2.Daemon = &Daemon{Attach: []string{"--server", "{url}", "{dir}"}, Health: "/api/info", Active: "/api/session/active", Meter: "opencode2.mjs"}
+	opencode2.Aliases = []string{"opencode"}
+	opencode2.Env, opencode2.Args = []string{"OPENCODE_DISABLE_AUTOUPDATE=true"}, []string{"--server", "{url}"}
+	opencode2.Commands = strings.Fields("acp debug plugin serve service")
+	opencode2.Daemon = &Daemon{Health: "/api/info", Active: "/api/session/active", Meter: "opencode2.mjs"}
 	opencode2.Folders = []string{"opencode", "opencode2"}
 	return []Profile{opencode, opencode2, {
 		Name: "pi", Package: "@earendil-works/pi-coding-agent", Binary: "pi", SkipScripts: true,
 		Env: []string{"PI_SKIP_VERSION_CHECK=1"}, Args: []string{"--extension", "{kit}/pi.mjs"},
+		Commands:    strings.Fields("config install list remove uninstall update"),
 		Folders:     []string{"pi"},
 		Snippets:    []string{"settings*" + formats},
 		Merged:      ".pi/agent/settings.json",

@@ -95,6 +95,14 @@ func (s Sandbox) Stop(ctx context.Context, kill bool) error {
 	return err
 }
 
+const renewLease = `touch "$state/lease"`
+
+// RenewLease tells the meter that a client is there to copy the agent's work.
+func (s Sandbox) RenewLease(ctx context.Context) error {
+	_, err := s.output(ctx, renewLease)
+	return err
+}
+
 // Meter is what the ledger in a sandbox says.
 type Meter struct {
 	// Reported is false until the agent has reported any cost.

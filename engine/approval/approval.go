@@ -41,6 +41,8 @@ type Request struct {
 	Question string `json:"question"`
 	// Details say what would be sent, run or charged.
 	Details []Detail `json:"details"`
+	// Irreversible marks a loss of work, which no blanket answer such as --yes covers.
+	Irreversible bool `json:"-"`
 	// OnThisMachine marks an operation on a sandbox that bills nothing and from
 	// which nothing leaves the machine.
 	OnThisMachine bool `json:"-"`

@@ -45,7 +45,9 @@ var Definition = providers.Definition{
 	},
 }
 
-func capabilities(providers.Account) providers.Capabilities {
+func capabilities(account providers.Account) providers.Capabilities {
+	fields := accountFields{Image: defaultImage}
+	_ = providers.Decode(account, &fields) // Open reports it.
 	return providers.Capabilities{
 		Home:          home,
 		OnThisMachine: true,
@@ -54,6 +56,7 @@ func capabilities(providers.Account) providers.Capabilities {
 		Snapshots:     providers.SnapshotsPause,
 		Extends:       true,
 		Mounts:        true,
+		Image:         fields.Image,
 		BuildsImages:  true,
 		Terminal:      true,
 		Usage:         true,

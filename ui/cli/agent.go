@@ -8,9 +8,11 @@ import (
 	"io"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"sandbar/engine"
 	"sandbar/engine/agents"
+	"sandbar/engine/agents/setup"
 	"sandbar/model"
 )
 
@@ -18,11 +20,28 @@ func (a *app) agentVerbs() []*cobra.Command {
 	var name string
 	cmd := group("agent", "Run a coding agent in a sandbox, with your own configuration")
 	agentFlag(cmd, &name)
+	cmd.SetFlagErrorFunc(launcherFlagError)
 	cmd.AddCommand(
 		a.agentRunCommand(&name), a.agentShellCommand(&name), a.agentBuildCommand(&name),
 		a.agentStopCommand(&name, false), a.agentStopCommand(&name, true), a.agentLimitCommand(&name), a.agentVolumeCommand(&name),
 	)
 	return []*cobra.Command{cmd}
+}
+
+// launcherFlagError says where a launcher's key goes that was given as a flag.
+func launcherFlagError(cmd *cobra.Command, err error) error {
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		if key, variable := setup.KeyOfFlag(unknown.GetSpecifiedName()); key != "" {
+			return fmt.Errorf("%w; set %s in the setup's config.yaml, or the variable %s", err, key, variable)
+		}
+	}
+	return usageError(cmd, err)
+}
+
+// impliedFlag accepts a flag of agents-sandbox that asks for what sandbar always does.
+func impliedFlag(cmd *cobra.Command, name, shorthand string) {
+	cmd.Flags().BoolP(name, shorthand, false, "")
+	_ = cmd.Flags().MarkHidden(name)
 }
 
 // group is a command that only holds others, and refuses a name that is none of theirs.
@@ -83,17 +102,18 @@ func (a *app) agentShellCommand(name *string) *cobra.Command {
 		}),
 	}
 	startFlags(cmd, &options, &dryRun)
+	cmd.Flags().BoolVar(&options.Root, "root", false, "be root, where the sandbox has that user")
 	return cmd
 }
 
 func (a *app) startAgent(ctx context.Context, eng *engine.Engine, options engine.AgentOptions, dryRun bool) (err error) {
 	onTerminal := isTerminal(a.Stdin) && isTerminal(a.Stdout)
 	if dryRun {
-		setup, err := eng.CheckAgent(ctx, options)
+		found, err := eng.CheckAgent(ctx, options)
 		if err != nil {
 			return err
 		}
-		return emit(a, agentConfigOf(setup), "the setup of "+setup.Profile.Name+" is sound")
+		return emit(a, agentConfigOf(found), "the setup of "+found.Profile.Name+" is sound")
 	}
 	if !onTerminal && options.Mode != agents.ServeOnly && len(options.Args) == 0 {
 		// A fault in the setup is the more useful thing to hear of.
@@ -167,5 +187,6 @@ func (a *app) agentBuildCommand(name *string) *cobra.Command {
 	}
 	cmd.Flags().StringVar(&options.Version, "agent-version", "", "install `VERSION` instead of the newest")
 	cmd.Flags().StringVar(&options.Environment, "environment", "", "use the settings of the environment `NAME`")
+	impliedFlag(cmd, "rebuild", "r")
 	return cmd
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -28,18 +29,66 @@ func (a *app) configCommand() *cobra.Command {
 			} else if len(args) > 0 {
 				name = args[0]
 			}
-			found, err := eng.AgentSetup(name)
+			found, err := a.agentSetup(eng, name)
 			if err != nil {
 				return err
-			}
-			for _, warning := range found.Warnings {
-				a.notice("%s", warning)
 			}
 			shown := agentConfigOf(found)
 			return emit(a, shown, shown.lines(found)...)
 		}),
+	}, &cobra.Command{
+		Use:   "home",
+		Short: "Print where each file of the home: mappings goes",
+		Args:  takes(0, 0),
+		RunE: a.withEngine(func(_ context.Context, eng *engine.Engine, _ []string) error {
+			found, err := a.agentSetup(eng, name)
+			if err != nil {
+				return err
+			}
+			mapped := homeConfig{slices.DeleteFunc(found.Files, func(file setup.File) bool { return file.Origin != setup.Mapping }), found.Hooks}
+			if len(mapped.Files) == 0 {
+				return emit(a, mapped, "No home: mappings.")
+			}
+			return emit(a, mapped, table(mapped.rows(nil)...)...)
+		}),
 	})
 	return cmd
+}
+
+func (a *app) agentSetup(eng *engine.Engine, name string) (*setup.Setup, error) {
+	found, err := eng.AgentSetup(name)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range found.Warnings {
+		a.notice("%s", warning)
+	}
+	return found, nil
+}
+
+// homeConfig is what goes into a sandbox's home.
+type homeConfig struct {
+	Files []setup.File  `json:"files"`
+	Hooks []agents.Hook `json:"hooks"`
+}
+
+func (c homeConfig) rows(snippets []string) (rows [][]string) {
+	for _, file := range c.Files {
+		sources := []string{file.Source}
+		if file.Origin == setup.Merge {
+			sources = snippets
+		}
+		for _, source := range sources {
+			rows = append(rows, []string{string(file.Origin), source + " → ~/" + file.Target})
+		}
+	}
+	for _, hook := range c.Hooks {
+		if hook.Root {
+			hook.Target += ", as root"
+		}
+		rows = append(rows, []string{"hook", "~/" + hook.Target})
+	}
+	return rows
 }
 
 // agentConfig is a setup without the values of its variables.
@@ -47,15 +96,14 @@ type agentConfig struct {
 	Agent    string         `json:"agent"`
 	Snippets []string       `json:"snippets"`
 	Merged   jsontext.Value `json:"merged"`
-	Files    []setup.File   `json:"files"`
-	Hooks    []agents.Hook  `json:"hooks"`
-	Env      []string       `json:"env"`
+	homeConfig
+	Env []string `json:"env"`
 	// Secrets maps each one's name to its hosts.
 	Secrets map[string][]string `json:"secrets"`
 }
 
 func agentConfigOf(found *setup.Setup) agentConfig {
-	shown := agentConfig{Agent: found.Profile.Name, Snippets: found.Snippets, Merged: found.Shown, Files: found.Files, Hooks: found.Hooks, Secrets: map[string][]string{}}
+	shown := agentConfig{Agent: found.Profile.Name, Snippets: found.Snippets, Merged: found.Shown, homeConfig: homeConfig{found.Files, found.Hooks}, Secrets: map[string][]string{}}
 	for _, variable := range found.Env {
 		shown.Env = append(shown.Env, variable.Name)
 	}
@@ -70,19 +118,7 @@ func (c agentConfig) lines(found *setup.Setup) []string {
 	if c.Merged != nil {
 		lines = append([]string{"Merged config of " + c.Agent + ":"}, strings.Split(strings.TrimSpace(string(c.Merged)), "\n")...)
 	}
-	var rows [][]string
-	for _, file := range c.Files {
-		sources := []string{file.Source}
-		if file.Origin == setup.Merge {
-			sources = c.Snippets
-		}
-		for _, source := range sources {
-			rows = append(rows, []string{string(file.Origin), source + " → ~/" + file.Target})
-		}
-	}
-	for _, hook := range c.Hooks {
-		rows = append(rows, []string{"hook", "~/" + hook.Target})
-	}
+	rows := c.rows(c.Snippets)
 	for _, name := range c.Env {
 		rows = append(rows, []string{"variable", name})
 	}

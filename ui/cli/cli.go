@@ -30,6 +30,8 @@ type app struct {
 	// The flags that every verb takes.
 	json, yes    bool
 	account, dir string
+	// discard is a flag of the verbs that can remove an agent's home.
+	discard bool
 
 	progress *progress
 }
@@ -104,7 +106,7 @@ func (a *app) open() (*engine.Engine, error) {
 }
 
 func (a *app) caller(origin model.Origin) engine.Caller {
-	return engine.Caller{Origin: origin, Account: a.account, Ask: a.ask, Report: a.progress.report}
+	return engine.Caller{Origin: origin, Account: a.account, Ask: a.ask, DiscardWork: a.discard, Report: a.progress.report}
 }
 
 // longRunning is how long a verb must last to take final snapshots too.

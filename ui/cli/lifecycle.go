@@ -98,5 +98,5 @@ func (a *app) destroyCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVar(&forget, "forget", false, "only mark the record as gone, for a sandbox whose key is lost")
-	return cmd
+	return a.withDiscardFlag(cmd)
 }

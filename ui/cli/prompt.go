@@ -16,7 +16,9 @@ func (a *app) canPrompt() bool { return !a.json && isTerminal(a.Stdin) && isTerm
 // ask is the command line's approval.Asker.
 func (a *app) ask(ctx context.Context, request approval.Request) (approval.Decision, error) {
 	switch {
-	case a.yes:
+	case request.Irreversible && !a.canPrompt():
+		return approval.Deny, approval.Unanswered(request, "--yes does not answer that: pass --discard, or run it in a terminal.\n  "+strings.Join(request.Lines(), "\n  "))
+	case a.yes && !request.Irreversible:
 		if request.Action == approval.Discard {
 			a.notice("%s Yes, by --yes.\n  %s", request.Question, strings.Join(request.Lines(), "\n  "))
 		}

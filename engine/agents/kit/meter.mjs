@@ -1,7 +1,7 @@
 // The ledger of model cost, kept inside the sandbox so that the limit holds while no
 // sandbar is running. A file in cost/ holds a session's total and its last report;
 // limit holds the limit, or 0, and the total at which counting last began again.
-import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
@@ -35,8 +35,15 @@ export function report(session, usd) {
   if (usd > 0) update(session, (total, last) => [total + (usd >= last ? usd - last : usd), usd]);
 }
 
+// Where a deadline deletes the sandbox, a client touches the lease while it copies the work home.
+const leaseMinutes = 5;
+
 // refusal says why no more model work may be done, if so.
 export function refusal() {
+  const lease = statSync(join(state, "lease"), { throwIfNoEntry: false });
+  if (lease && Date.now() - lease.mtimeMs > leaseMinutes * 60_000) {
+    return "sandbar: no client has been here to copy the work, which this sandbox's deadline would delete. Go on with: sandbar agent run";
+  }
   const [limit, before] = numbers(join(state, "limit"));
   if (!limit) return;
   const spent = readdirSync(ledger).reduce((sum, name) => sum + numbers(join(ledger, name))[0], 0) - before;

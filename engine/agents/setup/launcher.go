@@ -122,10 +122,24 @@ func (l *Launcher) readKeys(s Sources, group jsonc.Node) error {
 	return err
 }
 
+func inCapitals(key string) string {
+	return strings.NewReplacer("-", "_", ".", "_").Replace(strings.ToUpper(key))
+}
+
+// KeyOfFlag returns the key that a flag's name stands for, if any, and its variable.
+func KeyOfFlag(flag string) (key, variable string) {
+	for key := range keys() {
+		if name := inCapitals(key); name == inCapitals(flag) || name == inCapitals(flag+".profile") {
+			return key, "AGENTS_SANDBOX_" + name
+		}
+	}
+	return "", ""
+}
+
 func (l *Launcher) readEnvironment(getenv func(string) string) error {
 	for name := range keys() {
 		for _, prefix := range []string{"OPENCODE_SANDBOX_", "AGENTS_SANDBOX_"} {
-			variable := prefix + strings.NewReplacer("-", "_", ".", "_").Replace(strings.ToUpper(name))
+			variable := prefix + inCapitals(name)
 			if value := getenv(variable); value != "" {
 				file, err := jsonc.Parse("$"+variable, []byte("{"+quote(name)+":"+quote(value)+"}"))
 				if err != nil {

@@ -55,6 +55,23 @@ func TestAgentRunsOnATerminalInTheTwinFolder(t *testing.T) {
 	})
 }
 
+func TestAgentStartedByHandHasItsMeter(t *testing.T) {
+	each(t, "local", func(t *testing.T, w *world) {
+		holds(t, w.sh("pi -p 'a b'; pi list"), ": --extension /home/user/.sandbar/agent/kit/pi.mjs -p a b\n", "project: list")
+		w.agent = "claude-code"
+		holds(t, w.sh("claude"), "--settings /home/user/.sandbar/agent/kit/claude.json")
+		w.agent = "opencode2"
+		holds(t, w.sh("test -s ~/.sandbar/agent/server; opencode2 run a; opencode run b"), "--server http://127.0.0.1:4096 run a", "4096 run b")
+		w.agent = "opencode"
+		holds(t, w.run(engine.AgentOptions{Args: []string{"run", "c"}}), "project: run c")
+
+		_, code, _ := w.try(engine.AgentOptions{Mode: agents.Shell, Root: true, Args: []string{"true"}})
+		if holds(t, w.told(), "--root was given, and this sandbox has no root user"); code != 125 {
+			t.Fatal(code)
+		}
+	})
+}
+
 func TestEachAgentHasItsOwnSandbox(t *testing.T) {
 	each(t, "local", func(t *testing.T, w *world) {
 		w.sh("touch ~/mine")
@@ -234,5 +251,9 @@ func TestDockerfileMountsAndSecretsOnDocker(t *testing.T) {
 		equal(t, w.read("../home/shared/reply"), "back\n")
 		w.stop(false)
 		holds(t, w.sh("test -e ~/memory; pi"), "pi 1.0.0")
+
+		// Another image gets a build of its own.
+		w.setup("Dockerfile", "ARG BASE_IMAGE\nFROM $BASE_IMAGE\nCOPY tools /usr/local\nRUN sed -i s/@VERSION@/rebuilt/ /usr/local/lib/agent.sh\n")
+		holds(t, w.run(engine.AgentOptions{Mode: agents.Shell, Root: true, Args: []string{"pi"}}), "pi rebuilt")
 	})
 }

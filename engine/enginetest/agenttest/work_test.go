@@ -1,13 +1,16 @@
 package agenttest_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -50,8 +53,7 @@ func TestNothingDiscardsUnpulledWorkUnasked(t *testing.T) {
 
 		w.answer = approval.Once
 		equal(t, w.pull(ref), "README.md new.txt")
-		equal(t, w.sh(`cat main.go; git status --short; git rev-list --count HEAD
-			git checkout -qb idea; echo idea >idea.txt; git add .; git -c user.name=a -c user.email=a@b commit -qm idea; git checkout -q main`), "package shop\n1")
+		equal(t, w.sh("cat main.go; git status --short; git rev-list --count HEAD; "+commitOnSideBranch), "package shop\n1")
 		w.answer = approval.Deny
 		_, err = w.engine().Destroy(t.Context(), ref)
 		denied(t, err)
@@ -62,6 +64,125 @@ func TestNothingDiscardsUnpulledWorkUnasked(t *testing.T) {
 		testenv.Check(t, err)
 		if homes, _ := w.Open().AgentHomes(); len(homes) > 0 {
 			t.Fatal(homes)
+		}
+	})
+}
+
+const commitOnSideBranch = `git checkout -qb idea; echo idea >idea.txt; git add idea.txt; git -c user.name=a -c user.email=a@b commit -qm idea; git checkout -q main`
+
+func TestBlanketApprovalLosesNoWork(t *testing.T) {
+	each(t, "local e2b modal", func(t *testing.T, w *world) {
+		w.blanket = true
+		reset := func() error {
+			_, err := w.engine().ResetAgentHome(t.Context(), "pi")
+			return err
+		}
+		w.sh("echo running >>README.md")
+		ref := w.row().Ref
+		_, err := w.engine().Destroy(t.Context(), ref)
+		testenv.Must(t, err)
+		holds(t, w.told(), "`sandbar pull "+ref.ID+"` brings them home")
+		equal(t, w.homes(), "removed 1")
+		equal(t, w.pull(ref), "README.md")
+		equal(t, w.read("README.md")+w.homes(), "shop\nrunning\n")
+
+		w.sh("echo stopped >new.txt")
+		ref = w.stop(false).Ref
+		testenv.Must(t, reset())
+		holds(t, w.questions(approval.Discard), "new.txt")
+		equal(t, w.pull(ref), "new.txt")
+
+		w.Configure(`{"maxSourceMiB":1}`)
+		w.sh("echo edit >>README.md; " + commitOnSideBranch)
+		denied(t, reset())
+		holds(t, w.questions(approval.Discard), "README.md", "idea")
+		w.sh("git branch -qD idea")
+		w.inside(w.row().Ref, "head -c 2000000 /dev/zero >big")
+		denied(t, reset())
+		holds(t, w.questions(approval.Discard), "big", "maxSourceMiB")
+
+		w.discard = true
+		testenv.Must(t, reset())
+		equal(t, w.questions(approval.Discard)+w.homes(), "")
+	})
+}
+
+// homes words each home's state and unpulled work.
+func (w *world) homes() (text string) {
+	homes, err := w.Open().AgentHomes()
+	testenv.Must(w.t, err)
+	for _, home := range homes {
+		text += fmt.Sprint(home.State, " ", *cmp.Or(home.Agent.Unpulled, new(-1)))
+	}
+	return text
+}
+
+func TestWorkDoneWhileTheQuestionStandsIsKept(t *testing.T) {
+	each(t, "local", func(t *testing.T, w *world) {
+		w.sh("echo edit >>README.md")
+		ref, caller := w.row().Ref, w.Caller()
+		caller.Ask = func(context.Context, approval.Request) (approval.Decision, error) {
+			w.inside(ref, "echo late >late.txt")
+			return approval.Once, nil
+		}
+		_, err := w.Open().As(caller).Destroy(t.Context(), ref)
+		testenv.Must(t, err)
+		equal(t, w.pull(ref), "README.md late.txt")
+	})
+}
+
+func TestAgentDoesNotWorkUnwatchedWhereTheDeadlineDeletes(t *testing.T) {
+	each(t, "daytona modal", func(t *testing.T, w *world) {
+		w.agent = "opencode"
+		var waiting atomic.Bool
+		caller := w.Caller()
+		caller.Report = func(notice engine.Notice) {
+			waiting.CompareAndSwap(false, strings.Contains(notice.Text, "waiting for opencode to finish"))
+		}
+		session, err := w.Open().As(caller).StartAgent(t.Context(), engine.AgentOptions{})
+		testenv.Must(t, err)
+		_, err = session.Run(t.Context(), nil, io.Discard)
+		testenv.Must(t, err)
+		const serving = `grep -lsz ^SANDBAR_AGENT_SERVER= /proc/[0-9]*/environ | wc -l`
+		equal(t, w.inside(session.Ref, "touch ~/busy; "+serving), "1")
+		const refusal = "echo {} | node ~/.sandbar/agent/kit/claude.mjs check"
+		equal(t, w.inside(session.Ref, refusal), "")
+		holds(t, w.inside(session.Ref, "touch -d '6 minutes ago' ~/.sandbar/agent/lease; "+refusal), "no client has been here")
+
+		var leaving sync.WaitGroup
+		leaving.Go(func() { err = session.Close(t.Context()) })
+		eventually(t, "the client waits", waiting.Load)
+		eventually(t, "the lease is renewed", func() bool { return w.inside(session.Ref, refusal) == "" })
+		w.inside(session.Ref, "echo late >late.txt; rm ~/busy")
+		leaving.Wait()
+		testenv.Must(t, err)
+		equal(t, w.inside(session.Ref, serving), "0")
+		w.lose(session.Ref)
+		equal(t, w.pull(session.Ref), "late.txt")
+
+		// No copy covers a branch, so the sandbox does not stay to meet its deadline.
+		w.sh(commitOnSideBranch)
+		if homes := w.homes(); homes != "paused 1" && homes != "saved 1" {
+			t.Fatal(homes)
+		}
+	})
+}
+
+func TestOversizedHomeIsNotTaken(t *testing.T) {
+	each(t, "local modal", func(t *testing.T, w *world) {
+		w.Configure(`{"maxSourceMiB":1}`)
+		w.sh("head -c 9000000 /dev/urandom >~/big; echo kept >~/memory")
+		first := w.row().Ref
+		_, err := w.engine().SaveAgentHome(t.Context(), "pi", false)
+		fails(t, err, "left running", "limit of 8 MiB", "maxSourceMiB")
+		if left, _ := filepath.Glob(w.Home + "/.local/state/sandbar/agents/homes/*/home.tar*"); left != nil {
+			t.Fatal(left)
+		}
+		w.sh("rm ~/big")
+		_, err = w.engine().SaveAgentHome(t.Context(), "pi", false)
+		testenv.Must(t, err)
+		if equal(t, w.sh("cat ~/memory"), "kept"); w.row().Ref == first {
+			t.Fatal("the home did not move")
 		}
 	})
 }
@@ -167,11 +288,15 @@ func TestFinalSnapshotOfAnAgentHoldsNoCredential(t *testing.T) {
 		w.setup("opencode/opencode-key.json", `{"apiKey":"login-2718"}`)
 		w.setup("config.yaml", "home: {earlier.key: }\n")
 		const search = "grep -rls 'login-271[8]' ~ /dev/shm | wc -l"
-		equal(t, w.sh("echo edit >>README.md; "+search), "4")
+		// More names than a command line holds.
+		for n := range 400 {
+			w.setup(fmt.Sprintf("opencode/skills/%0200d", n), "login-2718")
+		}
+		equal(t, w.sh("echo edit >>README.md; echo login-$((2717+1)) >~/.bash_history; "+search), "405")
 		// The home moves, and keeps a file that the setup no longer names.
 		w.stop(false)
 		w.setup("config.yaml", "")
-		equal(t, w.sh(search), "4")
+		equal(t, w.sh(search), "405")
 		w.reachDeadline()
 
 		kept, _ := w.engine().AllSnapshots()
@@ -197,7 +322,7 @@ func (w *world) lose(ref model.Ref) {
 	w.t.Helper()
 	staged := filepath.Join(w.Open().Paths().SandboxState(ref), "staged")
 	testenv.Check(w.t, os.Rename(staged, staged+".kept"))
-	_, err := w.engine().Destroy(w.t.Context(), ref)
+	_, err := w.Open().As(engine.Caller{DiscardWork: true}).Destroy(w.t.Context(), ref)
 	testenv.Check(w.t, errors.Join(err, os.Rename(staged+".kept", staged)))
 }
 
@@ -285,6 +410,10 @@ func TestSavedHomeIsGuardedAndPruned(t *testing.T) {
 		testenv.Check(t, os.RemoveAll(w.Dir))
 		if w.Dir = w.Home; kept != 0 || prune() != 1 || prune() != 0 {
 			t.Fatal("only the home of a project that is gone is pruned")
+		}
+		equal(t, w.homes(), "removed 1")
+		if w.discard = true; prune() != 1 || w.homes() != "" {
+			t.Fatal("its changes were not discarded")
 		}
 	})
 }

@@ -50,6 +50,8 @@ type world struct {
 	t      *testing.T
 	agent  string
 	answer approval.Decision
+	// blanket makes the answer that of --yes, and discard is --discard.
+	blanket, discard bool
 
 	mu    sync.Mutex
 	asked []approval.Request
@@ -79,10 +81,14 @@ func each(t *testing.T, providers string, test func(t *testing.T, w *world)) {
 
 func (w *world) engine() *engine.Engine {
 	caller := w.Caller()
+	caller.DiscardWork = w.discard
 	caller.Ask = func(_ context.Context, request approval.Request) (approval.Decision, error) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.asked = append(w.asked, request)
+		if w.blanket && request.Irreversible {
+			return approval.Deny, nil
+		}
 		return w.answer, nil
 	}
 	return w.Open().As(caller)
