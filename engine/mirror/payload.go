@@ -152,7 +152,7 @@ func (p *payload) writeFile(reader *source.Reader, file upload) error {
 		p.dropped = append(p.dropped, file.Path)
 		return source.ErrChanged
 	case recipe != "":
-		p.recipes = append(p.recipes, recipe+" "+file.SHA256, "./"+file.Path)
+		p.recipes = append(p.recipes, fmt.Sprintf("%s %d %s", recipe, file.Size, file.SHA256), "./"+file.Path)
 	case strings.Contains(file.Path, `\`):
 		p.sums = append(p.sums, `\`+file.SHA256+"  ./"+strings.ReplaceAll(file.Path, `\`, `\\`))
 	default:

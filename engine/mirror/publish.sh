@@ -25,7 +25,7 @@ take_lock() {
 concatenate() {
 	while read -r from offset size; do
 		case $from in old) from=$1 ;; *) from=$work/pieces/$from ;; esac
-		[ -f "$from" ] && dd if="$from" bs=1M skip="$offset" count="$size" iflag=skip_bytes,count_bytes status=none || return
+		[ -f "$from" ] && dd if="$from" bs=256K skip="$offset" count="$size" iflag=skip_bytes,count_bytes status=none || return
 	done
 }
 
@@ -33,17 +33,20 @@ concatenate() {
 assemble() {
 	hasher=sha256sum
 	! command -v openssl >/dev/null || hasher='openssl dgst -sha256 -r'
-	while read -r recipe sum && IFS= read -r path; do
-		# The hash follows the file as it grows.
+	while read -r recipe size sum && IFS= read -r path; do
+		# Without its blocks in hand, ext4 writes a file out as it replaces another.
+		fallocate -n -l "$size" "$work/tree/$path" 2>/dev/null
 		{
 			concatenate "$path" <"$work/pieces/$recipe" >>"$work/tree/$path"
 			rm "$work/pieces/$recipe"
 		} &
-		actual=$({
-			while cat && [ -e "$work/pieces/$recipe" ]; do sleep 0.005; done
-			cat
-		} <"$work/tree/$path" | $hasher)
-		[ "${actual%% *}" = "$sum" ] || return
+		# The hash follows the copy, and starts again if it catches up.
+		until
+			[ -e "$work/pieces/$recipe" ] && copying=yes || copying=
+			actual=$($hasher <"$work/tree/$path") && [ "${actual%% *}" = "$sum" ]
+		do
+			[ -n "$copying" ] || return
+		done
 	done <"$work/recipes"
 }
 
