@@ -154,9 +154,9 @@ func (p *payload) writeFile(reader *source.Reader, file upload) error {
 	case recipe != "":
 		p.recipes = append(p.recipes, fmt.Sprintf("%s %d %s", recipe, file.Size, file.SHA256), "./"+file.Path)
 	case strings.Contains(file.Path, `\`):
-		p.sums = append(p.sums, `\`+file.SHA256+"  ./"+strings.ReplaceAll(file.Path, `\`, `\\`))
+		p.sums = append(p.sums, `\`+file.SHA256+" *./"+strings.ReplaceAll(file.Path, `\`, `\\`))
 	default:
-		p.sums = append(p.sums, file.SHA256+"  ./"+file.Path)
+		p.sums = append(p.sums, file.SHA256+" *./"+file.Path)
 	}
 	return nil
 }

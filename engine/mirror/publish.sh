@@ -55,12 +55,19 @@ stamp_staged() {
 	cd "$work/tree" && { look "$work/written" "-printf '$stamp\\n'" >"$work/staged" || :; } && tick
 }
 
+# openssl hashes twice as fast as sha256sum, and is slower to start. What it cannot
+# confirm, such as a name with a backslash, is left to sha256sum.
+sums_hold() {
+	[ "$archive" = large ] && [ "$(cut -b 67- "$1" | xargs -d '\n' openssl dgst -sha256 -r)" = "$(cat "$1")" ] && return
+	sha256sum --check --status --strict "$1"
+}
+
 # Checks every $2th list of hashes from number $1 on, each as soon as it has arrived.
 check_sums() {
 	batch=$1 arrived=
 	while [ -d "$work" ] && kill -0 $$; do
 		if [ -e "$work/sums.$batch.whole" ]; then
-			cd "$work/tree" && sha256sum --check --status --strict "../sums.$batch" || return
+			cd "$work/tree" && sums_hold "../sums.$batch" || return
 			batch=$((batch + $2))
 		elif [ -n "$arrived" ]; then
 			return 0
@@ -231,6 +238,9 @@ if [ "$token" != "$expected" ] || [ "$token" != "$scanned" ]; then
 	echo '#end'
 	exit
 fi
+
+# Nothing can be in the way of a first sync into an empty folder.
+[ "$token" != . ] || [ -n "$(ls -A || echo unknown)" ] || { : >"$work/touched" && : >"$work/parents"; } || exit
 
 known=$ledger
 [ "$shape" != new ] || known=/dev/null

@@ -36,6 +36,14 @@ func TestOneChangeIsOneRequestAndTouchesNothingElse(t *testing.T) {
 	w.equal("what make would rebuild from", w.there("find . -type f ! -name out -newer src/b; ls"), "./src/a\nsrc\n")
 }
 
+func TestAFirstSyncSetsAsideWhatIsInItsWay(t *testing.T) {
+	w := newWorld(t, kindLocal)
+	w.here("echo ours >.hidden")
+	w.there("echo theirs >.hidden")
+	w.equal("set aside", w.sync().SetAside, []string{".hidden"})
+	w.mirrored()
+}
+
 func TestAWriteInTheTickOfASyncIsFound(t *testing.T) {
 	w := newWorld(t, kindLocal)
 	for round := range 15 {
@@ -113,7 +121,7 @@ func TestDamageAnywhereInALargeUploadIsFound(t *testing.T) {
 	marker := func(i int) []byte { return fmt.Appendf(nil, "marker %d", i) }
 	for i := range files {
 		// The last list of hashes is of less than a batch.
-		w.write(fmt.Sprint(i), append(marker(i), make([]byte, min(files-1-i, 1)*batchBytes)...))
+		w.write(fmt.Sprint(i, `\ *`[:i]), append(marker(i), make([]byte, min(files-1-i, 1)*batchBytes)...))
 	}
 	for i := range files {
 		w.tap.tamper = func(cmd *providers.Command) {
