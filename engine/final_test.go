@@ -98,8 +98,7 @@ func TestFinalSnapshotPreservesAndRestores(t *testing.T) {
 			t.Errorf("to pull: %+v, %v", incoming, err)
 		}
 	}
-	enginetest.Each(t, append(vendors, "local"), check)
-	t.Run("docker", func(t *testing.T) { check(t, onDocker(t)) })
+	enginetest.Each(t, append(vendors, "local", "docker"), check)
 }
 
 func TestRestoreIsNeverSilent(t *testing.T) {

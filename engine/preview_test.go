@@ -96,13 +96,10 @@ func TestPreviewsOnEveryProvider(t *testing.T) {
 }
 
 func TestJobsAndPreviewsInAContainer(t *testing.T) {
-	w := onVendor(t, "local")
-	w.Setenv("DOCKER_HOST", testenv.Variable(t, "SANDBAR_TEST_DOCKER_HOST"))
-	w.AddAccount("docker", `{"provider":"docker","network":"none","image":"`+testenv.Variable(t, "SANDBAR_TEST_DOCKER_IMAGE")+`"}`)
-	w.Configure(`{"account":"docker", "envFiles":[".env"]}`)
+	w := onVendor(t, "docker")
+	w.Configure(`{"envFiles":[".env"]}`)
 	w.WriteFile(".env", "TOKEN=hunter2")
 	b := newWorkbench(t, w)
-	defer func() { _, _ = b.eng.Destroy(t.Context(), b.ref) }()
 	if view := b.exec("sleep 600 & echo $TOKEN; exit 3"); view.State.Outcome() != "exit 3" || view.Log.Text != "[redacted]\n" {
 		t.Errorf("%+v", view)
 	}

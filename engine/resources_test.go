@@ -1,7 +1,6 @@
 package engine_test
 
 import (
-	"context"
 	"slices"
 	"strings"
 	"testing"
@@ -9,31 +8,9 @@ import (
 
 	"sandbar/engine"
 	"sandbar/engine/enginetest"
-	"sandbar/model/testenv"
 	"sandbar/providers"
 	"sandbar/providers/emulate"
 )
-
-// onDocker selects the container engine that CI provides.
-func onDocker(t *testing.T) *enginetest.World {
-	t.Helper()
-	w := enginetest.New(t)
-	w.Setenv("DOCKER_HOST", testenv.Variable(t, "SANDBAR_TEST_DOCKER_HOST"))
-	w.AddAccount("docker", `{"provider":"docker","network":"none","image":"`+testenv.Variable(t, "SANDBAR_TEST_DOCKER_IMAGE")+`"}`)
-	w.Configure(`{"account":"docker"}`)
-	t.Cleanup(func() {
-		eng := w.Open()
-		found, _ := eng.List(engine.Scope{})
-		for _, row := range found.Rows {
-			_, _ = eng.Destroy(context.Background(), row.Ref)
-		}
-		kept, _ := eng.AllSnapshots()
-		for _, snapshot := range kept {
-			_, _ = eng.DeleteSnapshot(context.Background(), snapshot.Ref())
-		}
-	})
-	return w
-}
 
 func TestSettingsReachEachProvider(t *testing.T) {
 	t.Parallel()
@@ -68,10 +45,9 @@ func TestSettingsReachEachProvider(t *testing.T) {
 			t.Errorf("it ends after %s, and the provider says %v", end.Sub(began), row.ExpiresAt)
 		}
 	}
-	enginetest.Each(t, append(enginetest.Vendors(), "local"), func(t *testing.T, w *enginetest.World) {
+	enginetest.Each(t, append(enginetest.Vendors(), "local", "docker"), func(t *testing.T, w *enginetest.World) {
 		check(t, w, t.Name()[strings.LastIndex(t.Name(), "/")+1:])
 	})
-	t.Run("docker", func(t *testing.T) { check(t, onDocker(t), "docker") })
 }
 
 func TestTooLargeASizeIsRefusedByName(t *testing.T) {

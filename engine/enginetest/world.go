@@ -3,6 +3,7 @@
 package enginetest
 
 import (
+	"context"
 	"maps"
 	"os"
 	"os/exec"
@@ -18,6 +19,7 @@ import (
 	"sandbar/engine"
 	"sandbar/engine/approval"
 	"sandbar/model"
+	"sandbar/model/testenv"
 	"sandbar/providers/all"
 	"sandbar/providers/all/emulated"
 	"sandbar/providers/emulate"
@@ -107,6 +109,10 @@ func Remotes() []string { return append(Vendors(), "aws") }
 // emulator is started for it.
 func (w *World) Use(provider string) {
 	w.t.Helper()
+	if provider == "docker" {
+		w.useContainers()
+		return
+	}
 	account := jsontext.Value(`{"provider":"` + provider + `"}`)
 	emulator, ok := emulated.Find(provider)
 	if provider == "aws" {
@@ -124,6 +130,26 @@ func (w *World) Use(provider string) {
 	}
 	w.AddAccount(provider, string(account))
 	w.Configure(`{"account":"` + provider + `"}`)
+}
+
+// useContainers selects the engine that CI provides. Other tests share it, and an
+// account sees every sandbox with its name, so the name is this world's own.
+func (w *World) useContainers() {
+	name := "docker-" + model.RandomHex(8)
+	w.Setenv("DOCKER_HOST", testenv.Variable(w.t, "SANDBAR_TEST_DOCKER_HOST"))
+	w.AddAccount(name, `{"provider":"docker","network":"none","image":"`+testenv.Variable(w.t, "SANDBAR_TEST_DOCKER_IMAGE")+`"}`)
+	w.Configure(`{"account":"` + name + `"}`)
+	w.t.Cleanup(func() {
+		eng := w.Open()
+		found, _ := eng.List(engine.Scope{})
+		for _, row := range found.Rows {
+			_, _ = eng.Destroy(context.Background(), row.Ref)
+		}
+		kept, _ := eng.AllSnapshots()
+		for _, snapshot := range kept {
+			_, _ = eng.DeleteSnapshot(context.Background(), snapshot.Ref())
+		}
+	})
 }
 
 // AddAccount puts an account, given as a JSON object, in the user's config.jsonc.

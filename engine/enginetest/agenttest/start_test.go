@@ -227,15 +227,7 @@ func TestRefusalsComeBeforeAnySandbox(t *testing.T) {
 
 func TestDockerfileMountsAndSecretsOnDocker(t *testing.T) {
 	each(t, "local", func(t *testing.T, w *world) {
-		w.Setenv("DOCKER_HOST", testenv.Variable(t, "SANDBAR_TEST_DOCKER_HOST"))
-		w.AddAccount("box", `{"provider":"docker","network":"none","image":"`+testenv.Variable(t, "SANDBAR_TEST_DOCKER_IMAGE")+`"}`)
-		w.Configure(`{"account":"box"}`)
-		t.Cleanup(func() {
-			listing, _ := w.Open().List(engine.Scope{})
-			for _, row := range listing.Rows {
-				_, _ = w.Open().Destroy(context.Background(), row.Ref)
-			}
-		})
+		w.Use("docker")
 		// The image has no Node, which the install needs only to read a version.
 		_, err := agenttest.WriteStandIns(w.Home + "/.config/agents-sandbox/tools")
 		testenv.Check(t, err)
