@@ -142,6 +142,26 @@ func TestCancelEndsTheWholeGroup(t *testing.T) {
 	})
 }
 
+func TestACancelOutlivesItsClient(t *testing.T) {
+	eachBox(t, func(t *testing.T, box remote.Box) {
+		folder := newFolder(box)
+		var cancelling sync.WaitGroup
+		defer cancelling.Wait()
+		client, leave := context.WithCancel(t.Context())
+		defer leave()
+		state, _ := run(t, folder, Spec{Command: `trap 'echo no' TERM; echo up; while :; do sleep 600 & wait; done`}, func(log string) {
+			if log == "up\n" {
+				cancelling.Go(func() { _, _ = folder.Cancel(client, Range{Limit: 10}, 0, Sink{Log: &memoryLog{}}) })
+			} else if strings.HasSuffix(log, "no\n") {
+				leave()
+			}
+		})
+		if state.Status != model.JobCancelled {
+			t.Error(state.Outcome())
+		}
+	})
+}
+
 func TestAJobRunsAtMostOnce(t *testing.T) {
 	eachBox(t, func(t *testing.T, box remote.Box) {
 		folder, spec := newFolder(box), Spec{Command: "echo ran >>count; echo done"}
