@@ -64,7 +64,7 @@ func (p *panel) runAgent(row model.Row, name string) {
 		}
 		return func() {
 			run := p.child(self, "agent", "run", "--agent="+name, "--account="+account, "--dir", eng.Checkout().Dir)
-			p.command(tea.Exec(shellSession{run, name}, p.onReturn(func(err error) {
+			p.command(tea.Exec(shellSession{run}, p.onReturn(func(err error) {
 				if p.lookAgain(); err != nil {
 					p.fail("Failed starting "+name, err)
 				}

@@ -102,9 +102,9 @@ func (p *panel) approvalPrompt(title string, request approval.Request, decide fu
 			decide(decision)
 		}}
 	}
-	answers := []widget.Answer{answer("y", "once", approval.Once)}
+	answers := []widget.Answer{answer("y", "approve", approval.Once)}
 	if len(request.Always) > 0 {
-		answers = append(answers, answer("a", "always", approval.Always))
+		answers = []widget.Answer{answer("y", "once", approval.Once), answer("a", "always", approval.Always)}
 	}
 	details, always := slices.Clone(request.Details), strings.Join(request.Always, ", ")
 	if request.Action == approval.Upload || request.Action == approval.Apply {

@@ -2,10 +2,7 @@ package dashboard
 
 import (
 	"context"
-	"errors"
-	"strconv"
 	"strings"
-	"time"
 
 	"sandbar/engine"
 	"sandbar/model"
@@ -35,7 +32,10 @@ func (p *panel) askToCreate() {
 		if snapshot.Value != newest {
 			options.Snapshot = snapshot.Value
 		}
-		if options.Lifetime, form.Problem = parseLifetime(lifetime.Text()); form.Problem == nil {
+		if lifetime.Text() != "" {
+			options.Lifetime, form.Problem = model.ParseMinutes(lifetime.Text())
+		}
+		if form.Problem == nil {
 			p.create(options)
 		}
 		return true
@@ -51,20 +51,6 @@ func (p *panel) askToCreate() {
 			offerSnapshots(snapshot, snapshots)
 		}
 	})
-}
-
-func parseLifetime(text string) (time.Duration, error) {
-	if text == "" {
-		return 0, nil
-	}
-	if _, err := strconv.ParseFloat(text, 64); err == nil {
-		text += "m"
-	}
-	lifetime, err := time.ParseDuration(strings.ReplaceAll(text, " ", ""))
-	if err != nil || lifetime <= 0 {
-		return 0, errors.New("give the lifetime in minutes, or like 2h or 1h30m")
-	}
-	return lifetime, nil
 }
 
 func (p *panel) create(options engine.CreateOptions) {

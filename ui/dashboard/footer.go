@@ -2,9 +2,11 @@ package dashboard
 
 import (
 	"cmp"
+	"slices"
 
 	tea "charm.land/bubbletea/v2"
 
+	"sandbar/model"
 	"sandbar/ui/dashboard/keys"
 	"sandbar/ui/dashboard/look"
 	"sandbar/ui/dashboard/widget"
@@ -47,12 +49,27 @@ func (p *panel) drawFooter() string {
 	case len(p.list.shown) == 0:
 		hints = p.offers(keys.New, keys.Run, keys.Leftovers, keys.Accounts, keys.AllProjects, keys.Palette, keys.Quit)
 	default:
-		hints = p.offers(keys.New, keys.Sync, keys.Run, keys.Preview, keys.Destroy, keys.Leftovers, keys.Filter, keys.Palette, keys.Watch, keys.Terminal, keys.Enter)
-		if row, _ := p.list.selected(); agentOf(row) != nil {
-			hints = append([]look.Hint{p.offer(keys.Agent, "attach"), p.offer(keys.CostLimit, "limit")}, hints...)
-		}
+		hints = p.listHints()
 	}
 	return p.theme.Hints(append(hints, p.offers(keys.Help)...), p.width-2)
+}
+
+// listHints come most wanted first, since a narrow footer keeps only two or three.
+func (p *panel) listHints() []look.Hint {
+	row, _ := p.list.selected()
+	actions := []keys.Action{keys.New, keys.Sync, keys.Run}
+	if job, ok := p.jobInView(row); ok && job.Status == model.JobRunning {
+		actions = append(actions, keys.Cancel)
+	}
+	actions = append(actions, keys.Preview, keys.Destroy, keys.Leftovers, keys.Filter, keys.Palette, keys.Watch, keys.Terminal, keys.Enter)
+	if _, pane := p.columns(); pane == 0 {
+		// Nothing else on screen shows that there is more than the list.
+		actions = slices.Concat([]keys.Action{keys.Enter, keys.Run}, slices.DeleteFunc(actions, func(a keys.Action) bool { return a == keys.Enter || a == keys.Run }))
+	}
+	if agentOf(row) != nil {
+		return append([]look.Hint{p.offer(keys.Agent, "attach"), p.offer(keys.CostLimit, "limit")}, p.offers(actions...)...)
+	}
+	return p.offers(actions...)
 }
 
 // lineEditor is text being typed in the footer, which takes effect as it changes.

@@ -41,6 +41,8 @@ func (p *panel) View() tea.View {
 	p.clock.Reset(p.stale)
 	if p.desktop.ascii {
 		view.Content = look.ASCII(view.Content)
+	} else {
+		view.Content = look.PlainEmoji(view.Content)
 	}
 	view.AltScreen, view.ReportFocus = true, true
 	if p.mouse {

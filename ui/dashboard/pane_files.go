@@ -91,6 +91,12 @@ func (f *filesPane) loadDiff() {
 }
 
 func (f *filesPane) hints() []look.Hint {
+	switch {
+	case f.count() == 0:
+		return f.p.offers(keys.Refresh, keys.Fetch, keys.NextTab)
+	case !f.hasDetail():
+		return f.p.offers(keys.Apply, keys.Copy, keys.Fetch, keys.Refresh)
+	}
 	return append(f.p.offers(keys.Apply, keys.Mark, keys.MarkAll), f.p.offer(keys.Enter, "diff"), f.p.offer(keys.Fetch, "download"), f.p.offer(keys.Refresh, "refresh"))
 }
 

@@ -82,6 +82,9 @@ func (v *previewsPane) ports() []int {
 
 func (v *previewsPane) hints() []look.Hint {
 	p := v.p
+	if len(v.ports()) == 0 {
+		return p.offers(keys.Preview, keys.NextTab)
+	}
 	return append(p.offers(keys.Open, keys.Copy), p.offer(keys.Cancel, "close"), p.offer(keys.Preview, "another"), p.offer(keys.NextTab, "tab"))
 }
 

@@ -52,10 +52,10 @@ func (p *panel) synced(row model.Row, result engine.SyncResult) {
 		text, tone = text+". "+strings.Join(result.Warnings, " "), warning
 	}
 	if n := len(result.HeldBack); n > 0 && result.News {
-		text, tone = fmt.Sprintf("%s; %s held back (%s)", text, model.Count(n, "tracked file"), p.keyFor(keys.ShowSync)), warning
+		text, tone = fmt.Sprintf("%s; %s held back, see tab %s", text, model.Count(n, "tracked file"), p.keyFor(keys.ShowSync)), warning
 	}
 	if n := len(result.SetAside); n > 0 {
-		text, tone = fmt.Sprintf("%s; %s changed there set aside (%s)", text, model.Count(n, "file"), p.keyFor(keys.ShowFiles)), warning
+		text, tone = fmt.Sprintf("%s; set aside the sandbox's %s, see tab %s", text, model.Count(n, "change"), p.keyFor(keys.ShowFiles)), warning
 	}
 	p.say(tone, text)
 }

@@ -70,17 +70,13 @@ const (
 )
 
 // shellSession is `sandbar shell` on the panel's own terminal.
-type shellSession struct {
-	*exec.Cmd
-	name string
-}
+type shellSession struct{ *exec.Cmd }
 
 func (s shellSession) SetStdin(r io.Reader)  { s.Stdin = r }
 func (s shellSession) SetStdout(w io.Writer) { s.Stdout = w }
 func (s shellSession) SetStderr(w io.Writer) { s.Stderr = w }
 
 func (s shellSession) Run() error {
-	fmt.Fprintf(s.Stdout, "In %s; exit goes back.\n", model.Printable(s.name))
 	err := s.Cmd.Run()
 	exit, ran := errors.AsType[*exec.ExitError](err)
 	if !ran {
@@ -95,7 +91,7 @@ func (s shellSession) Run() error {
 
 func (p *panel) shellHere(row model.Row) {
 	p.withShellCommand(row, func(argv []string) {
-		p.command(tea.Exec(shellSession{p.child(argv[0], argv[1:]...), row.Name}, p.onReturn(func(err error) {
+		p.command(tea.Exec(shellSession{p.child(argv[0], argv[1:]...)}, p.onReturn(func(err error) {
 			if err != nil {
 				p.fail("Failed opening a shell", err)
 			}

@@ -3,10 +3,8 @@ package logview
 import (
 	"bytes"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
@@ -15,7 +13,7 @@ import (
 	"sandbar/ui/dashboard/look"
 )
 
-var colourSequence = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\x1b\[[0-9;:]{0,64}m`) })
+var colourSequence = model.Pattern(`\x1b\[[0-9;:]{0,64}m`)
 
 // inheritedColour returns the colour that the lines before the ith leave on.
 func (w window) inheritedColour(i int) []byte {

@@ -31,3 +31,11 @@ func TestTheLocaleDecidesOnUTF8(t *testing.T) {
 		}
 	}
 }
+
+func TestEmojiAreAsWideByAnyCount(t *testing.T) {
+	for _, line := range []string{"\x1b[33m⚠️\x1b[m warn", "👍🏽|", "👨\u200d👩\u200d👧|", "1️⃣|", "日本語 ✓"} {
+		if plain := PlainEmoji(line); Width(plain) != Width(line) || ansi.StringWidthWc(plain) != Width(line) {
+			t.Errorf("%q became %q", line, plain)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package look
 
 import (
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
@@ -127,6 +128,27 @@ func ASCII(frame string) string {
 			out.WriteString(Repeat("?", width))
 		}
 		frame = frame[len(cluster):]
+	}
+	return out.String()
+}
+
+// emojiJoiners make one emoji of several characters: a joiner, a selector and the skin tones.
+const emojiJoiners = "\u200d\ufe0f\U0001f3fb\U0001f3fc\U0001f3fd\U0001f3fe\U0001f3ff"
+
+// PlainEmoji redraws each compound emoji as its first character, cell for cell.
+// Terminals disagree on the width of the whole, which would bend the borders.
+func PlainEmoji(frame string) string {
+	if !strings.ContainsAny(frame, emojiJoiners) {
+		return frame
+	}
+	var out strings.Builder
+	for frame != "" {
+		cluster, width := ansi.FirstGraphemeCluster(frame, ansi.GraphemeWidth)
+		frame = frame[len(cluster):]
+		if first, _ := utf8.DecodeRuneInString(cluster); !unicode.IsLetter(first) && strings.ContainsAny(cluster, emojiJoiners) {
+			cluster = Fit(string(first), width)
+		}
+		out.WriteString(cluster)
 	}
 	return out.String()
 }
