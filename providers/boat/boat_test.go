@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,6 +14,7 @@ import (
 	"sandbar/providers"
 	"sandbar/providers/boat"
 	"sandbar/providers/boat/emulator"
+	"sandbar/providers/emulate"
 	"sandbar/providers/providertest"
 )
 
@@ -161,6 +163,23 @@ func TestFileLimits(t *testing.T) {
 	} {
 		if !errors.Is(err, providers.ErrRefused) {
 			t.Errorf("%s gave %v", what, err)
+		}
+	}
+}
+
+func TestLargeFilesTravelRawOrElseInline(t *testing.T) {
+	f := newFixture(t)
+	id := f.Create(f.Spec())
+	for _, refused := range []string{"", "/upload-url", "/signed-files"} {
+		if refused != "" {
+			f.AnswerAt(refused, http.StatusForbidden, failure("forbidden", "no"))
+		}
+		f.Record()
+		content := strings.Repeat("\xff", 1<<20) + refused
+		f.Want(f.Adapter.WriteFile(t.Context(), id, "/tmp/new/file", []byte(content)), nil)
+		inline := slices.ContainsFunc(f.Recorded(), func(e emulate.Exchange) bool { return strings.HasSuffix(e.URL.Path, "/files") })
+		if sum := f.Sh(id, "sha256sum </tmp/new/file"); inline != (refused != "") || !strings.HasPrefix(sum, model.HashText(content)) {
+			t.Errorf("with %q refused: inline %t, and the file's sum is %s", refused, inline, sum)
 		}
 	}
 }

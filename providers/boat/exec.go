@@ -3,6 +3,7 @@ package boat
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 
@@ -48,7 +49,12 @@ func (a *adapter) Run(ctx context.Context, id string, cmd providers.Command) (in
 		return 0, a.explain(ctx, id, err)
 	}
 	defer resp.Body.Close()
-	return a.relay(resp.Body, cmd.Stdout, cmd.Stderr)
+	code, err := a.relay(resp.Body, cmd.Stdout, cmd.Stderr)
+	if errors.Is(err, providers.ErrUnavailable) {
+		// A pause may be what cut it, so the next call looks first.
+		a.seen.Put(id, providers.Info{})
+	}
+	return code, err
 }
 
 // relay copies a command's output as it arrives, and returns its exit code.

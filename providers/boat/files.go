@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strings"
 
+	"sandbar/model"
 	"sandbar/providers"
 	"sandbar/providers/wire"
 )
@@ -24,12 +25,32 @@ func (a *adapter) WriteFile(ctx context.Context, id, path string, content []byte
 	if err := a.running(ctx, id); err != nil {
 		return err
 	}
+	// Whatever is wrong with a signed address, the inline call mends or explains.
+	if len(content) >= rawFrom && a.upload(ctx, id, path, content) == nil {
+		return nil
+	}
 	reply, err := wire.Send[file](ctx, a.api, wire.Request{Method: http.MethodPut, Path: pathOf(id) + "/files"},
 		file{Path: path, Content: content, Encoding: "base64"})
 	if err == nil && (reply.Size == nil || *reply.Size != len(content)) {
 		return incomplete("sign that the whole file was written")
 	}
 	return a.explain(ctx, id, err)
+}
+
+// rawFrom is the size from which base64 costs more than asking for a signed address.
+const rawFrom = 256 << 10
+
+// upload sends the bytes as they are. The address is its own credential, and gets no key.
+func (a *adapter) upload(ctx context.Context, id, path string, content []byte) error {
+	signed, err := wire.Send[struct {
+		URL model.Secret `json:"url"`
+	}](ctx, a.api, wire.Request{Method: http.MethodPost, Path: pathOf(id) + "/files/upload-url"}, struct {
+		Path string `json:"path"`
+	}{path})
+	if err != nil {
+		return err
+	}
+	return wire.PutSigned(ctx, signed.URL, content)
 }
 
 func (a *adapter) ReadFile(ctx context.Context, id, path string, w io.Writer) error {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 
 	"sandbar/model"
 	"sandbar/providers"
@@ -45,6 +46,22 @@ func (a API) Download(ctx context.Context, req Request, w io.Writer) error {
 	}
 	defer resp.Body.Close()
 	_, err = io.Copy(w, resp.Body)
+	return err
+}
+
+// PutSigned uploads to an address that is its own credential, exactly as it is written.
+func PutSigned(ctx context.Context, address model.Secret, content []byte) error {
+	signed, err := url.Parse(address.Reveal())
+	if err != nil {
+		return Malformed("a valid address")
+	}
+	origin, err := ParseOrigin(signed.Scheme + "://" + signed.Host)
+	if err != nil {
+		return err
+	}
+	_, err = Fetch[None](ctx, API{Base: origin}, Request{
+		Method: http.MethodPut, Path: signed.RequestURI(), Body: content, ContentType: "application/octet-stream",
+	})
 	return err
 }
 

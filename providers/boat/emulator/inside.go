@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"sandbar/model"
 	"sandbar/providers"
 	"sandbar/providers/emulate"
 )
@@ -154,6 +155,48 @@ func writeFile(w http.ResponseWriter, r *http.Request, b *box) *failure {
 		return bad
 	}
 	return file{Path: f.Path, Encoding: f.Encoding}.show(w, "file.written", len(f.Content), b.WriteFile(r.Context(), f.Path, f.Content))
+}
+
+const uploadPath = "/signed-files"
+
+type upload struct {
+	box  *box
+	path string
+}
+
+func (s *service) signUpload(w http.ResponseWriter, r *http.Request, b *box) *failure {
+	f, err := emulate.ReadJSON[file](r)
+	if err != nil {
+		return invalid("invalid_json", err.Error())
+	}
+	if bad := (file{Path: f.Path, Encoding: "base64"}).check(); bad != nil {
+		return bad
+	}
+	signature := model.RandomHex(32)
+	s.uploads.Put(signature, upload{b, f.Path})
+	emulate.WriteJSON(w, http.StatusOK, struct {
+		envelope
+		URL    string `json:"url"`
+		Method string `json:"method"`
+		Path   string `json:"path"`
+	}{envelope{true, "file.upload_url"}, "http://" + r.Host + uploadPath + "?signature=" + signature, http.MethodPut, f.Path})
+	return nil
+}
+
+func (s *service) receiveUpload(w http.ResponseWriter, r *http.Request) *failure {
+	allowed, ok := s.uploads.Get(r.URL.Query().Get("signature"))
+	if !ok || r.Header.Get("Authorization") != "" {
+		return &failure{http.StatusForbidden, "invalid_signature", "A signed address takes its signature, and no key"}
+	}
+	content, err := io.ReadAll(r.Body)
+	if err == nil {
+		err = allowed.box.WriteFile(r.Context(), allowed.path, content)
+	}
+	if err != nil {
+		return internal(err)
+	}
+	w.WriteHeader(http.StatusOK)
+	return nil
 }
 
 func readFile(w http.ResponseWriter, r *http.Request, b *box) *failure {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sandbar/model"
+	"sandbar/providers"
 	"sandbar/providers/boat"
 	"sandbar/providers/emulate"
 )
@@ -39,25 +40,28 @@ type service struct {
 	routes *http.ServeMux
 	// creating makes a repeated Idempotency-Key wait for the first request.
 	creating sync.Mutex
+	// uploads holds what each signature allows.
+	uploads providers.Memo[upload]
 }
 
 func newService(dir string) emulate.Vendor {
 	s := &service{Fleet: emulate.NewFleet[machine](dir, home), routes: http.NewServeMux()}
 	for pattern, handler := range map[string]handler{
-		"POST /sandboxes":                s.create,
-		"GET /sandboxes":                 s.list,
-		"GET /sandboxes/{id}":            s.onSandbox(get),
-		"PATCH /sandboxes/{id}":          s.onSandbox(update),
-		"DELETE /sandboxes/{id}":         s.onSandbox(remove),
-		"POST /sandboxes/{id}/stop":      s.onSandbox(stop),
-		"POST /sandboxes/{id}/resume":    s.onSandbox(resume),
-		"POST /sandboxes/{id}/commands":  s.onSandbox(running(command)),
-		"PUT /sandboxes/{id}/files":      s.onSandbox(running(writeFile)),
-		"GET /sandboxes/{id}/files":      s.onSandbox(running(readFile)),
-		"POST /sandboxes/{id}/host":      s.onSandbox(running(host)),
-		"POST /saved-snapshots":          s.saveSnapshot,
-		"GET /saved-snapshots/{name}":    s.getSnapshot,
-		"DELETE /saved-snapshots/{name}": s.deleteSnapshot,
+		"POST /sandboxes":                       s.create,
+		"GET /sandboxes":                        s.list,
+		"GET /sandboxes/{id}":                   s.onSandbox(get),
+		"PATCH /sandboxes/{id}":                 s.onSandbox(update),
+		"DELETE /sandboxes/{id}":                s.onSandbox(remove),
+		"POST /sandboxes/{id}/stop":             s.onSandbox(stop),
+		"POST /sandboxes/{id}/resume":           s.onSandbox(resume),
+		"POST /sandboxes/{id}/commands":         s.onSandbox(running(command)),
+		"PUT /sandboxes/{id}/files":             s.onSandbox(running(writeFile)),
+		"GET /sandboxes/{id}/files":             s.onSandbox(running(readFile)),
+		"POST /sandboxes/{id}/files/upload-url": s.onSandbox(running(s.signUpload)),
+		"POST /sandboxes/{id}/host":             s.onSandbox(running(host)),
+		"POST /saved-snapshots":                 s.saveSnapshot,
+		"GET /saved-snapshots/{name}":           s.getSnapshot,
+		"DELETE /saved-snapshots/{name}":        s.deleteSnapshot,
 	} {
 		s.routes.Handle(strings.Replace(pattern, " ", " "+apiPath, 1), handler)
 	}
@@ -73,6 +77,8 @@ func (s *service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case emulate.Label(r) != "":
 		s.servePreview(w, r)
+	case r.Method == http.MethodPut && r.URL.Path == uploadPath:
+		handler(s.receiveUpload).ServeHTTP(w, r)
 	case emulate.Bearer(r) != key:
 		(&failure{http.StatusUnauthorized, "unauthorized", "Invalid API key"}).write(w)
 	default:
