@@ -12,10 +12,10 @@ import (
 // findCheckout looks for .git as git does, without the cost of starting it.
 func findCheckout(dir string) (model.Checkout, error) {
 	resolved, err := filepath.Abs(dir)
-	if err == nil {
-		resolved, err = filepath.EvalSymlinks(resolved)
-	}
 	if err != nil {
+		return model.Checkout{}, fmt.Errorf("the current folder is gone; change to another: %w", err)
+	}
+	if resolved, err = filepath.EvalSymlinks(resolved); err != nil {
 		return model.Checkout{}, fmt.Errorf("cannot work in %q: %w", dir, err)
 	}
 	if info, err := os.Stat(resolved); err != nil || !info.IsDir() {

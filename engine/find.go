@@ -17,6 +17,9 @@ var (
 	ErrAmbiguous = errors.New("more than one sandbox matches")
 )
 
+// shortestPrefix keeps a row number, or a word such as "cd", from picking a sandbox.
+const shortestPrefix = 3
+
 // Find resolves an id, a unique prefix of one, or a name. For "" it takes this
 // checkout's only live sandbox. A caller's Account narrows the search.
 func (e *Engine) Find(query string) (model.Row, error) {
@@ -39,7 +42,9 @@ func (e *Engine) Find(query string) (model.Row, error) {
 		return only(rows, "this checkout")
 	}
 	now := time.Now()
-	matches := func(row model.Row) bool { return row.Name == query || strings.HasPrefix(row.ID, query) }
+	matches := func(row model.Row) bool {
+		return row.Name == query || len(query) >= shortestPrefix && strings.HasPrefix(row.ID, query)
+	}
 	for _, preferred := range []func(model.Row) bool{
 		func(row model.Row) bool { return row.ID == query },
 		func(row model.Row) bool { return matches(row) && !row.Gone(now) && e.inCheckout(row.Project) },

@@ -2,10 +2,8 @@ package jobs
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"sandbar/model"
@@ -46,6 +44,14 @@ func explainFailure(job model.Job, state State, log string, caps providers.Capab
 		return "nothing has been synced to this sandbox: use `sandbar sync` first, or `sandbar run`"
 	case exited(notFoundCode) && strings.HasPrefix(log, "sandbar: the folder "):
 		return "a folder is in the sandbox only if a synced file is in it; choose another with --cwd"
+	case says(": source: not found", ": [[: not found", "illegal option -o pipefail", ": bad substitution"):
+		return "a command is run by sh, which is not bash: write `.` for `source`, or use `bash -c`"
+	case borrowsHost(caps) && says("sudo: not found", "are you root?", "read-only file system"):
+		return "a local sandbox has no root, and borrows this machine's programs: install system packages here, or use `--account docker`"
+	case exited(notFoundCode) && oneQuotedLine().MatchString(job.Command):
+		return "after --, each word is one argument: leave out the quotes, or leave out -- for a shell line"
+	case exited(notFoundCode) && missingPath().MatchString(log):
+		return "that file is not in the sandbox. Ignored files are not synced: build them with the project's \"setup\" command"
 	case exited(notFoundCode):
 		return `exit 127 means that a command is not installed in the sandbox: install it with the project's "setup" command` + orBringIt(caps)
 	case says("javascript heap out of memory"):
@@ -60,10 +66,13 @@ func explainFailure(job model.Job, state State, log string, caps providers.Capab
 	return ""
 }
 
-// loopbackPort finds "localhost:80", curl's "localhost port 80" and the like.
-var loopbackPort = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:localhost|127\.0\.0\.1|::1)(?:\]?:|\W{1,3}port\W)(\d{2,5})\b`)
-})
+var (
+	oneQuotedLine = model.Pattern(`^'[^']* [^']*'$`)
+	// missingPath is sh's complaint about a relative path, such as .venv/bin/pytest.
+	missingPath = model.Pattern(`: [^/\s:]+/[^\s:]*: not found\s*$`)
+	// loopbackPort finds "localhost:80", curl's "localhost port 80" and the like.
+	loopbackPort = model.Pattern(`(?:localhost|127\.0\.0\.1|::1)(?:\]?:|\W{1,3}port\W)(\d{2,5})\b`)
+)
 
 func explainRefusal(log string, caps providers.Capabilities) string {
 	const own = "localhost in a sandbox is its own, and not this machine's: "

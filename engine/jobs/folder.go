@@ -8,10 +8,8 @@ import (
 	"fmt"
 	"io"
 	"path"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"sandbar/engine/remote"
@@ -42,7 +40,7 @@ const (
 	largestGap = 1 << 20
 )
 
-var idShape = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^job_[0-9a-f]{20}$`) })
+var idShape = model.Pattern(`^job_[0-9a-f]{20}$`)
 
 // ValidID reports whether id has the shape of a job's, and so is safe in a path.
 func ValidID(id string) bool { return idShape().MatchString(id) }

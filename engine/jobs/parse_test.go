@@ -144,6 +144,9 @@ func TestExplanations(t *testing.T) {
 		log, want string
 	}{
 		{127, "sh: pnpm: not found", `"setup"`},
+		{127, "command.sh: 1: source: not found", "not bash"},
+		{127, "command.sh: 1: sudo: not found", "no root"},
+		{127, "command.sh: 1: .venv/bin/pytest: not found\n", "Ignored files"},
 		{137, "", "memoryMib"},
 		{1, "compile: signal: killed", "memoryMib"},
 		{134, "FATAL ERROR: JavaScript heap out of memory", "NODE_OPTIONS"},
@@ -151,7 +154,7 @@ func TestExplanations(t *testing.T) {
 		{1, "3 tests failed", ""},
 	} {
 		state := State{JobState: model.JobState{Status: model.JobFailed, ExitCode: &c.code}}
-		hints := strings.Join(Explain(model.Job{SnapshotID: "snap_1"}, state, c.log, providers.Capabilities{Resources: true}), "\n")
+		hints := strings.Join(Explain(model.Job{SnapshotID: "snap_1"}, state, c.log, providers.Capabilities{Resources: true, BlockedLog: "/blocked"}), "\n")
 		if !strings.Contains(hints, c.want) || (hints == "") != (c.want == "") {
 			t.Errorf("exit %d after %q: %q", c.code, c.log, hints)
 		}

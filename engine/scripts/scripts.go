@@ -7,10 +7,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -95,15 +93,11 @@ func packageManager(dir, root string) string {
 	}
 }
 
-func pattern(text string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
-}
-
 var (
-	plainWord = pattern(`^\w[\w:./@+-]*$`)
+	plainWord = model.Pattern(`^\w[\w:./@+-]*$`)
 	// Neither takes an assignment such as "a := b" or "a ::= b" for a rule.
-	makeRule   = pattern(`(?m)^(\w[\w./ -]*)::?(?:[^:=]|$)`)
-	justRecipe = pattern(`(?m)^@?([A-Za-z][\w-]*)(?: [^:\n]*)?:(?:[^=]|$)`)
+	makeRule   = model.Pattern(`(?m)^(\w[\w./ -]*)::?(?:[^:=]|$)`)
+	justRecipe = model.Pattern(`(?m)^@?([A-Za-z][\w-]*)(?: [^:\n]*)?:(?:[^=]|$)`)
 )
 
 // makeTargets leaves out what looks like a file.

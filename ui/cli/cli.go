@@ -65,7 +65,12 @@ func (a *app) root() *cobra.Command {
 	root := a.panelCommand()
 	root.Version = a.Version
 	root.SilenceErrors, root.SilenceUsage = true, true
-	root.SetFlagErrorFunc(usageError)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if cmd == root && cmd.Flags().NArg() > 0 {
+			return unknownVerb(root, cmd.Flags().Arg(0))
+		}
+		return usageError(cmd, err)
+	})
 
 	flags := root.PersistentFlags()
 	flags.BoolVar(&a.json, "json", false, "print the result as JSON")

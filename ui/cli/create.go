@@ -2,9 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"math"
-	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -28,7 +25,7 @@ func createFlags(cmd *cobra.Command, options *engine.CreateOptions) {
 func (a *app) createCommand() *cobra.Command {
 	var options engine.CreateOptions
 	cmd := &cobra.Command{
-		Use:   "create",
+		Use:   "create [--name NAME]",
 		Short: "Create a sandbox and print its id",
 		Args:  takes(0, 0),
 		RunE: a.withEngine(func(ctx context.Context, eng *engine.Engine, _ []string) error {
@@ -52,24 +49,3 @@ func (a *app) createCommand() *cobra.Command {
 	createFlags(cmd, &options)
 	return cmd
 }
-
-// minutes is a flag for a length of time, given as minutes or as in "90s" and "2h".
-type minutes time.Duration
-
-func (m *minutes) Set(text string) error {
-	length, err := time.ParseDuration(text)
-	if count, countErr := strconv.ParseFloat(text, 64); countErr == nil && math.Abs(count) < 1e8 {
-		length, err = model.Minutes(count), nil
-	}
-	if err != nil || length <= 0 {
-		return errors.New("want a positive number of minutes, or a length such as 90s or 2h")
-	}
-	*m = minutes(length)
-	return nil
-}
-
-func (m *minutes) String() string {
-	return strconv.FormatFloat(time.Duration(*m).Minutes(), 'f', -1, 64)
-}
-
-func (m *minutes) Type() string { return "minutes" }

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
+	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 
 	"sandbar/engine"
@@ -80,13 +82,19 @@ func (a *app) exitCode(ctx context.Context, cmd *cobra.Command, err error) int {
 	if err == nil {
 		return 0
 	}
+	cause, signalled := errors.AsType[interrupted](context.Cause(ctx))
+	if cause.signal == syscall.SIGINT && isTerminal(a.Stderr) {
+		// The terminal has echoed ^C where the next line is to begin.
+		fmt.Fprint(a.Stderr, "\r"+ansi.EraseLineRight)
+	}
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
-	a.printError(err)
-	if cause, ok := errors.AsType[interrupted](context.Cause(ctx)); ok {
+	if signalled {
+		a.printError(fmt.Errorf("%s%.0w", strings.ReplaceAll(err.Error(), context.Canceled.Error(), cause.Error()), err))
 		return 128 + int(cause.signal)
 	}
+	a.printError(err)
 	if _, ok := cmd.Annotations[passesExitCode]; ok {
 		return ownFailure
 	}

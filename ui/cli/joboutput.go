@@ -1,11 +1,8 @@
 package cli
 
 import (
-	"errors"
 	"io"
 	"os"
-	"strconv"
-	"time"
 
 	"sandbar/model"
 )
@@ -105,24 +102,3 @@ func jobExit(view model.JobView, unknown int) error {
 	}
 	return exitStatus(unknown)
 }
-
-// seconds is a flag for a length of time, given as seconds or as in "90s" and "2h".
-type seconds time.Duration
-
-func (s *seconds) Set(text string) error {
-	length, err := time.ParseDuration(text)
-	if err != nil {
-		length, err = time.ParseDuration(text + "s")
-	}
-	if err != nil || length < 0 {
-		return errors.New("want a number of seconds, or a length such as 90s or 2m")
-	}
-	*s = seconds(length)
-	return nil
-}
-
-func (s *seconds) String() string {
-	return strconv.FormatFloat(time.Duration(*s).Seconds(), 'f', -1, 64)
-}
-
-func (s *seconds) Type() string { return "seconds" }

@@ -138,6 +138,9 @@ func (a *app) cancelCommand() *cobra.Command {
 				return err
 			}
 			if view.State.Status != model.JobCancelled {
+				if row, err := eng.Row(row.Ref); err == nil && query == "" && row.RunningJobs() > 0 {
+					a.notice("an earlier job may still be running; `sandbar job %s --list` has its id", row.ID)
+				}
 				return emit(a, view, view.Job.ID+" had already ended: "+view.State.Outcome())
 			}
 			return emit(a, view, "cancelled "+view.Job.ID)

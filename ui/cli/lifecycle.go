@@ -52,7 +52,7 @@ func (a *app) resumeCommand() *cobra.Command {
 func (a *app) extendCommand() *cobra.Command {
 	var more time.Duration
 	cmd := &cobra.Command{
-		Use:               "extend [ID]",
+		Use:               "extend [ID] [--by MIN]",
 		Short:             "Give a sandbox more time",
 		Args:              takes(0, 1),
 		ValidArgsFunction: a.completeSandboxes,
@@ -74,6 +74,7 @@ func (a *app) destroyCommand() *cobra.Command {
 		Use:               "destroy ID",
 		Aliases:           []string{"rm"},
 		Short:             "Destroy a sandbox, and wait until its provider confirms it",
+		Long:              "Destroy a sandbox, and wait until its provider confirms it. `sandbar cleanup --all` destroys many.",
 		Args:              takes(1, 1),
 		ValidArgsFunction: a.completeSandboxes,
 		// An unset shell variable must not pick a sandbox.

@@ -3,10 +3,8 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -26,10 +24,7 @@ func (a *app) panelCommand() *cobra.Command {
 			if len(args) == 0 {
 				return nil
 			}
-			if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-				return fmt.Errorf("unknown verb %q; did you mean %s?", args[0], strings.Join(near, " or "))
-			}
-			return usageError(cmd, fmt.Errorf("unknown verb %q", args[0]))
+			return unknownVerb(cmd, args[0])
 		},
 		RunE: a.withEngine(func(ctx context.Context, eng *engine.Engine, _ []string) error {
 			if !isTerminal(a.Stdin) || !isTerminal(a.Stdout) {
