@@ -54,8 +54,9 @@ func (w *syncWorld) can() providers.Capabilities { return w.eng.Capabilities(w.r
 // oneFileSyncIsFewRequests takes the best of a few, since a slow machine adds polls and lookups.
 func (w *syncWorld) oneFileSyncIsFewRequests() {
 	want := 1
-	if w.can().InputTakesRequests {
-		want = 3
+	if w.ref.Provider == "modal" {
+		// One starts a command, and another reads its output.
+		want = 2
 	}
 	var counts []int
 	for len(counts) < 5 && !slices.Contains(counts, want) {

@@ -53,9 +53,6 @@ type Capabilities struct {
 
 	// StreamsInput means that Command.Stdin is delivered as it is read.
 	StreamsInput bool
-	// InputTakesRequests means that streamed input travels in requests of its own,
-	// so that a little is better put in the script.
-	InputTakesRequests bool
 	// StreamsOutput means that output is delivered as it is written.
 	StreamsOutput bool
 	// TextOutput means that output passes through text, so that only ASCII is

@@ -29,9 +29,7 @@ const (
 // runWithInput streams the input, or else puts it in the script, or else uploads
 // it in parts while the script consumes them.
 func (b Box) runWithInput(ctx context.Context, script Script) error {
-	caps := b.Client.Capabilities
-	streams := caps.StreamsInput && b.direct(script)
-	if script.Input == nil || streams && !caps.InputTakesRequests {
+	if script.Input == nil || b.Client.Capabilities.StreamsInput && b.direct(script) {
 		return b.execute(ctx, script)
 	}
 	room := b.inlineRoom(script.Text)
@@ -43,10 +41,6 @@ func (b Box) runWithInput(ctx context.Context, script Script) error {
 		return b.execute(ctx, script)
 	} else if err != nil {
 		return err
-	}
-	if streams {
-		script.Input = input
-		return b.execute(ctx, script)
 	}
 
 	dir := b.newScratch() + ".parts"

@@ -7,10 +7,11 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
-	"testing/iotest"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -126,13 +127,29 @@ func TestASandboxThatEndsUnderACommand(t *testing.T) {
 	}
 }
 
-func TestInputThatFailsIsNotPassedOffAsComplete(t *testing.T) {
+func TestAFirstCommandAsksItsThreeLookupsTogetherAndOnce(t *testing.T) {
 	t.Parallel()
-	p := open(t, emulate.Start(t, emulator.Emulator))
-	cmd := command("cat")
-	cmd.Stdin = io.MultiReader(strings.NewReader("half"), iotest.ErrReader(os.ErrPermission))
-	if _, err := p.Run(t.Context(), create(t, p, false), cmd); !errors.Is(err, os.ErrPermission) {
-		t.Errorf("got %v", err)
+	s := emulate.Start(t, emulator.Emulator)
+	id := create(t, open(t, s), false)
+	var arrived sync.WaitGroup
+	for _, method := range []string{"SandboxTagsGetV2", "SandboxGetTaskIdV2", "SandboxGetCommandRouterAccess"} {
+		arrived.Add(1)
+		s.Inject(emulate.Path(method), 1, func(w http.ResponseWriter, r *http.Request, vendor http.Handler) {
+			arrived.Done()
+			arrived.Wait()
+			vendor.ServeHTTP(w, r)
+		})
+	}
+	s.Record()
+	if code, err := open(t, s).Run(t.Context(), id, command("true")); code != 0 || err != nil {
+		t.Fatal(code, err)
+	}
+	asked := map[string]int{}
+	for _, exchange := range s.Recorded() {
+		asked[path.Base(exchange.URL.Path)]++
+	}
+	if asked["SandboxGetTaskIdV2"] > 1 || asked["SandboxGetCommandRouterAccess"] > 1 || asked["TaskExecWait"] > 0 {
+		t.Errorf("asked %v", asked)
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/grpclog"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	"sandbar/model"
 	"sandbar/providers"
@@ -64,6 +65,9 @@ func (a *adapter) intercept(ctx context.Context, method string, req, reply any, 
 ) error {
 	if conn.Target() != a.server.Host {
 		return providers.Errorf(providers.ErrRefused, "%s must be just a scheme, a host and a port, such as %s", serverVariable, defaultServer)
+	}
+	if message, ok := reply.(proto.Message); ok && answeredEarly(ctx, conn, method, message) {
+		return nil
 	}
 	if err := invoke(ctx, method, req, reply, conn, options...); err != nil {
 		if proxyStatus(err.Error()) == "429" {

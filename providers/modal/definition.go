@@ -38,19 +38,20 @@ var Definition = providers.Definition{
 	},
 	Capabilities: func(providers.Account) providers.Capabilities {
 		return providers.Capabilities{
-			Home:               "/root",
-			Expiry:             providers.ExpiryHard,
-			MaxLifetime:        24 * time.Hour,
-			Snapshots:          providers.SnapshotsPause,
-			Terminal:           true,
-			Resources:          true,
-			Previews:           providers.PreviewsEither,
-			StreamsInput:       true,
-			InputTakesRequests: true,
-			StreamsOutput:      true,
-			Secrets:            providers.SecretsInEnv,
+			Home:          "/root",
+			Expiry:        providers.ExpiryHard,
+			MaxLifetime:   24 * time.Hour,
+			Snapshots:     providers.SnapshotsPause,
+			Terminal:      true,
+			Resources:     true,
+			Previews:      providers.PreviewsEither,
+			StreamsOutput: true,
+			Secrets:       providers.SecretsInEnv,
 			// A command's arguments may total 65,536 bytes.
 			MaxScript: 65_000,
+			// Input is left to files, which travel side by side: a write to a command
+			// waits for the one before it.
+			MaxWrite: 2 << 20,
 		}
 	},
 	Open: open,

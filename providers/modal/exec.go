@@ -8,7 +8,8 @@ import (
 	"time"
 
 	sdk "github.com/modal-labs/modal-client/go"
-	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"sandbar/model"
 	"sandbar/providers"
@@ -29,9 +30,13 @@ done`
 type program struct {
 	argv     []string
 	terminal bool
+	// mark is for the trailer of its output, which a terminal does not write.
+	mark string
 	// stop is a script that ends it. Modal itself has no call that kills a command.
 	stop string
 }
+
+func newMark() string { return "sandbar-" + model.RandomHex(12) }
 
 func (a *adapter) Run(ctx context.Context, id string, cmd providers.Command) (int, error) {
 	if cmd.Stdin == nil {
@@ -39,10 +44,11 @@ func (a *adapter) Run(ctx context.Context, id string, cmd providers.Command) (in
 		cmd.Script = "exec </dev/null\n" + cmd.Script
 	}
 	started := time.Now()
-	mark := "sandbar-" + model.RandomHex(12)
+	mark := newMark()
 	code, err := a.execute(ctx, id, program{
 		// The SDK's own timeout ends the wait without saying whether the script ended.
-		argv: []string{"timeout", "-k", "3", fmt.Sprintf("%.3f", cmd.Timeout.Seconds()), "sh", "-c", cmd.Script, mark},
+		argv: []string{"sh", "-c", withTrailer, mark, "timeout", "-k", "3", fmt.Sprintf("%.3f", cmd.Timeout.Seconds()), "sh", "-c", cmd.Script, mark},
+		mark: mark,
 		stop: "mark=" + mark + "\n" + stopMarked,
 	}, cmd)
 	if err != nil {
@@ -53,6 +59,7 @@ func (a *adapter) Run(ctx context.Context, id string, cmd providers.Command) (in
 
 // execute runs a program with the variables and streams of cmd.
 func (a *adapter) execute(ctx context.Context, id string, p program, cmd providers.Command) (int, error) {
+	ctx = withHeadStart(ctx, id)
 	h, err := a.find(ctx, id)
 	if err != nil {
 		return 0, err
@@ -66,7 +73,7 @@ func (a *adapter) execute(ctx context.Context, id string, p program, cmd provide
 	if err != nil {
 		return 0, a.explain(ctx, h, err, cmd.Env...)
 	}
-	code, err := a.relay(ctx, h, process, cmd)
+	code, err := a.relay(ctx, h, process, p.mark, cmd)
 	if err == nil {
 		return code, nil
 	}
@@ -124,49 +131,51 @@ func (w localWriter) Write(p []byte) (int, error) {
 }
 
 // relay serves a process's streams until it has ended and its output is drained.
-// The requests run side by side, and so cost one round trip.
-func (a *adapter) relay(ctx context.Context, h handle, process *sdk.ContainerProcess, cmd providers.Command) (code int, err error) {
+func (a *adapter) relay(ctx context.Context, h handle, process *sdk.ContainerProcess, mark string, cmd providers.Command) (code int, err error) {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	group, groupCtx := errgroup.WithContext(ctx)
 	if cmd.Stdin != nil {
 		go func() {
-			if err := feed(groupCtx, process.Stdin, cmd.Stdin); err != nil {
+			if err := feed(process.Stdin, cmd.Stdin); err != nil {
 				fail(err)
 			}
 		}()
 	}
 	drain := func(w io.Writer, stream io.ReadCloser) error {
 		// The SDK's streams take no context; closing one is what ends a read.
-		context.AfterFunc(groupCtx, func() { _ = stream.Close() })
-		_, err := io.Copy(localWriter{w}, stream)
+		context.AfterFunc(ctx, func() { _ = stream.Close() })
+		_, err := io.Copy(w, stream)
 		return err
 	}
-	exited := make(chan struct{})
-	group.Go(func() (err error) {
-		defer close(exited)
-		if code, err = process.Wait(groupCtx, nil); err != nil || code == 0 {
+	stdout, ended := newTrailerWriter(cmd.Stdout, mark), false
+	if err = drain(stdout, process.Stdout); err == nil {
+		code, ended, err = stdout.finish()
+	}
+	if err == nil && !ended {
+		err = a.watching(ctx, h, func(ctx context.Context) (err error) {
+			code, err = process.Wait(ctx, nil)
 			return err
-		}
-		// Modal keeps it, and reading it is a request that only a failure needs.
-		return drain(cmd.Stderr, process.Stderr)
-	})
-	group.Go(func() error {
-		if err := drain(cmd.Stdout, process.Stdout); err != nil {
-			return err
-		}
-		return a.watching(groupCtx, h, func(ctx context.Context) error {
-			select {
-			case <-exited:
-				return nil
-			case <-ctx.Done():
-				return ctx.Err()
-			}
 		})
-	})
-	err = group.Wait()
+	}
+	if err == nil && code != 0 {
+		// Modal keeps it, and reading it is a request that only a failure needs.
+		err = drain(localWriter{cmd.Stderr}, process.Stderr)
+	}
 	if ctx.Err() != nil {
 		return 0, context.Cause(ctx)
 	}
 	return code, err
+}
+
+// feed copies input to a process and then closes it. It drops the refusal of a
+// process that has stopped reading, whose exit code says how it went.
+func feed(stdin io.WriteCloser, input io.Reader) error {
+	_, err := io.Copy(stdin, input)
+	if err == nil {
+		err = stdin.Close()
+	}
+	if code := status.Code(err); code == codes.FailedPrecondition || code == codes.NotFound {
+		return nil
+	}
+	return err
 }

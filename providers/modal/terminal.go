@@ -26,7 +26,7 @@ func (a *adapter) Terminal(ctx context.Context, id string, session providers.Ter
 	})
 	pidFile := deviceFile + ".pid"
 	script := fmt.Sprintf("echo $$ >%s; stty %s; tty >%s\n%s", pidFile, dimensions(session.Size), deviceFile, session.Script)
-	return a.execute(ctx, id, program{argv: []string{"sh", "-c", script}, terminal: true, stop: `kill -HUP "$(cat ` + pidFile + `)"`},
+	return a.execute(ctx, id, program{argv: []string{"sh", "-c", script}, terminal: true, mark: newMark(), stop: `kill -HUP "$(cat ` + pidFile + `)"`},
 		providers.Command{Env: session.Env, Stdin: session.Input, Stdout: session.Output, Stderr: io.Discard})
 }
 
