@@ -10,7 +10,7 @@ if [ ! -s "$dir/exit" ] || [ ! -p "$dir/alive" ]; then
 	outlast 5 unstarted
 	# This script ends with its client, and a job that ignores TERM must end all the same.
 	# shellcheck disable=SC2016
-	! unfinished || setsid -f sh -c 'sleep 7; [ -s "$1/exit" ] || kill -KILL "-$(cat "$1/pgid")"' sh "$dir" </dev/null >/dev/null 2>&1
+	! unfinished || detach sh -c 'exec >/dev/null; sleep 7; [ ! -s "$1/exit" ] && read -r group <"$1/pgid" && [ "$group" -gt 1 ] && kill -KILL "-$group"' sh "$dir"
 	if unfinished; then outlast 5 unsignalled; else signal_group TERM; fi
 	outlast 5 group_lives || { signal_group KILL && outlast 5 group_lives; }
 	outlast 5 unfinished

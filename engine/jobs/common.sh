@@ -41,6 +41,10 @@ outlast() {
 	done
 }
 
+# Starts a command that outlives this script, and waits until it closes its output.
+# Without setsid, timeout gives it a process group.
+detach() { : "$(setsid -f "$@" </dev/null 2>/dev/null || { timeout 0 "$@" </dev/null >/dev/null 2>&1 & })"; }
+
 # Of all who try, one may run the job or bury it.
 claim() {
 	claimed=true

@@ -14,10 +14,7 @@ if [ ! -e "$dir/runner.pid" ]; then
 		printf "$2" 1<>"$dir/$1" || exit
 		shift 2
 	done
-	set -- sh "$dir/runner.sh" "$dir" "$seconds" "$cwd" "$refusals"
-	# The runner closes its output once it has started. Without setsid, timeout
-	# gives it a process group.
-	: "$(setsid -f "$@" </dev/null 2>/dev/null || { timeout 0 "$@" </dev/null >/dev/null 2>&1 & })"
+	detach sh "$dir/runner.sh" "$dir" "$seconds" "$cwd" "$refusals"
 fi
 if ! outlast 10 unstarted; then
 	echo "the job did not start; the sandbox's disk may be full" >&2
