@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 	"unicode"
 
 	"sandbar/engine/config/jsonc"
@@ -16,9 +14,7 @@ import (
 const maxKeyFile = 64 << 10
 
 // placeholder matches {env:NAME} and {file:PATH}, whose path may hold the former.
-var placeholder = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\{(?:env:[^{}]*|file:(?:\{env:[^{}]*\}|[^{}])*)\}`)
-})
+var placeholder = model.Pattern(`\{(?:env:[^{}]*|file:(?:\{env:[^{}]*\}|[^{}])*)\}`)
 
 // splitPlaceholder returns "env" or "file", and the name or path.
 func splitPlaceholder(match string) (kind, argument string) {

@@ -7,10 +7,8 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/joho/godotenv"
@@ -42,13 +40,12 @@ func ReadEnvFile(path string) (Environment, error) {
 	return env, nil
 }
 
-var envPatterns = sync.OnceValue(func() (p struct{ bareComment, secretName, ordinaryValue *regexp.Regexp }) {
-	p.bareComment = regexp.MustCompile(`(?m)^([ \t]*(?:export[ \t]+)?\w+[ \t]*=)[ \t]+#.*$`)
-	p.secretName = regexp.MustCompile(`(?i)KEY|TOKEN|SECRET|PASS|PWD|AUTH|CRED|PRIVATE|SALT|SEED|(^|_)(PIN|PW|OTP|CODE)($|_)`)
-	p.ordinaryValue = regexp.MustCompile(`^([a-z]{1,8}|\d{1,5}|v?\d{1,3}(\.\d{1,3}){1,3}|(?i:development|production|staging|localhost|debug|info|warn|warning|error|utf-?8)|` +
+var (
+	bareComment = model.Pattern(`(?m)^([ \t]*(?:export[ \t]+)?\w+[ \t]*=)[ \t]+#.*$`)
+	secretName = model.Pattern(`(?i)KEY|TOKEN|SECRET|PASS|PWD|AUTH|CRED|PRIVATE|SALT|SEED|(^|_)(PIN|PW|OTP|CODE)($|_)`)
+	ordinaryValue = model.Pattern(`^([a-z]{1,8}|\d{1,5}|v?\d{1,3}(\.\d{1,3}){1,3}|(?i:development|production|staging|localhost|debug|info|warn|warning|error|utf-?8)|` +
 		`(https?://)?(localhost|127\.0\.0\.1|0\.0\.0\.0)(:\d+)?/?)$`)
-	return p
-})
+)
 
 // dollar stands in for a $ that godotenv must leave alone.
 const dollar = "\U0010fffd"
@@ -61,7 +58,7 @@ func parseEnvFile(data []byte) (Environment, error) {
 	// Only ${NAME} is expanded: a bare $ is far more often part of a password.
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n", "${", "${", `\$`, `\$`, "$", dollar).Replace(string(data))
 	// godotenv would take the comment in "KEY= # comment" for the value.
-	text = envPatterns().bareComment.ReplaceAllString(text, "$1")
+	text = bareComment().ReplaceAllString(text, "$1")
 	if expandsTooFar(text) {
 		return nil, fmt.Errorf("its ${NAME} references come to more than the limit of %d KiB", maxEnvironment>>10)
 	}
@@ -129,5 +126,5 @@ func ordinary(name, value string) bool {
 	if strings.EqualFold(value, "true") || strings.EqualFold(value, "false") {
 		return true
 	}
-	return !envPatterns().secretName.MatchString(name) && envPatterns().ordinaryValue.MatchString(value)
+	return !secretName().MatchString(name) && ordinaryValue().MatchString(value)
 }

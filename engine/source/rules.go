@@ -2,10 +2,8 @@ package source
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"sandbar/model"
 )
@@ -100,13 +98,12 @@ func hasSecretName(name string) bool {
 	return false
 }
 
-// privateKey matches a PEM or PGP header that a key really follows, with real or
-// escaped line breaks and any indentation.
-var privateKey = sync.OnceValue(func() *regexp.Regexp {
-	const lineBreak = `[ \t]*(?:\r?\n|(?:\\+r)?\\+n)[ \t]*`
-	return regexp.MustCompile(`^-----BEGIN (?:[A-Z0-9]+ )*PRIVATE KEY(?: BLOCK)?-----` + lineBreak +
-		`(?:[\w-]+:[^\r\n]*?` + lineBreak + `)*(?:` + lineBreak + `)?[A-Za-z0-9+/=]{16}`)
-})
+// keyLineBreak is a real or an escaped line break, with any indentation.
+const keyLineBreak = `[ \t]*(?:\r?\n|(?:\\+r)?\\+n)[ \t]*`
+
+// privateKey matches a PEM or PGP header that a key really follows.
+var privateKey = model.Pattern(`^-----BEGIN (?:[A-Z0-9]+ )*PRIVATE KEY(?: BLOCK)?-----` + keyLineBreak +
+	`(?:[\w-]+:[^\r\n]*?` + keyLineBreak + `)*(?:` + keyLineBreak + `)?[A-Za-z0-9+/=]{16}`)
 
 func hasPrivateKey(head []byte) bool {
 	const window = 4 << 10
