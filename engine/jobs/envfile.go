@@ -41,8 +41,8 @@ func ReadEnvFile(path string) (Environment, error) {
 }
 
 var (
-	bareComment = model.Pattern(`(?m)^([ \t]*(?:export[ \t]+)?\w+[ \t]*=)[ \t]+#.*$`)
-	secretName = model.Pattern(`(?i)KEY|TOKEN|SECRET|PASS|PWD|AUTH|CRED|PRIVATE|SALT|SEED|(^|_)(PIN|PW|OTP|CODE)($|_)`)
+	bareComment   = model.Pattern(`(?m)^([ \t]*(?:export[ \t]+)?\w+[ \t]*=)[ \t]+#.*$`)
+	secretName    = model.Pattern(`(?i)KEY|TOKEN|SECRET|PASS|PWD|AUTH|CRED|PRIVATE|SALT|SEED|(^|_)(PIN|PW|OTP|CODE)($|_)`)
 	ordinaryValue = model.Pattern(`^([a-z]{1,8}|\d{1,5}|v?\d{1,3}(\.\d{1,3}){1,3}|(?i:development|production|staging|localhost|debug|info|warn|warning|error|utf-?8)|` +
 		`(https?://)?(localhost|127\.0\.0\.1|0\.0\.0\.0)(:\d+)?/?)$`)
 )
