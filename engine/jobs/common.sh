@@ -41,9 +41,10 @@ outlast() {
 	done
 }
 
-# Starts a command that outlives this script, and waits until it closes its output.
-# Without setsid, timeout gives it a process group.
-detach() { : "$(setsid -f "$@" </dev/null 2>/dev/null || { timeout 0 "$@" </dev/null >/dev/null 2>&1 & })"; }
+# Starts a command that outlives this script, and returns once it has left this
+# process group. It must close its output. Without setsid, the outer timeout takes it
+# out of the group, and the inner one gives it back SIGINT.
+detach() { : "$({ setsid -f "$@" || timeout 0 sh -c 'timeout 0 "$@" >/dev/null &' sh "$@"; } </dev/null 2>/dev/null)"; }
 
 # Of all who try, one may run the job or bury it.
 claim() {

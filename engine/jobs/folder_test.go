@@ -149,15 +149,15 @@ func TestACancelOutlivesItsClient(t *testing.T) {
 		defer cancelling.Wait()
 		client, leave := context.WithCancel(t.Context())
 		defer leave()
-		state, _ := run(t, folder, Spec{Command: `trap 'echo no' TERM; echo up; while :; do sleep 600 & wait; done`}, func(log string) {
+		state, log := run(t, folder, Spec{Command: `trap 'echo no' TERM; echo up; for _ in $(seq 60); do sleep 1 & wait; done; echo survived`}, func(log string) {
 			if log == "up\n" {
 				cancelling.Go(func() { _, _ = folder.Cancel(client, Range{Limit: 10}, 0, Sink{Log: &memoryLog{}}) })
 			} else if strings.HasSuffix(log, "no\n") {
 				leave()
 			}
 		})
-		if state.Status != model.JobCancelled {
-			t.Error(state.Outcome())
+		if state.Status != model.JobCancelled || strings.Contains(log, "survived") {
+			t.Error(state.Outcome(), log)
 		}
 	})
 }
