@@ -159,10 +159,10 @@ func TestASessionsChildrenAreLimited(t *testing.T) {
 	}
 }
 
-func TestWhatIsRefusedChangesNothingAtTheProvider(t *testing.T) {
+func TestWhatIsRefusedNeverReachesTheProvider(t *testing.T) {
 	w := onVendor(t, "e2b")
 	var requests atomic.Int32
-	w.Emulator.Inject(func(r *http.Request) bool { return r.Method != http.MethodGet && requests.Add(1) > 0 }, emulate.Always, emulate.Drop)
+	w.Emulator.Inject(func(*http.Request) bool { return requests.Add(1) < 0 }, emulate.Always, emulate.Drop)
 	eng := w.Open()
 	if _, err := eng.Create(t.Context(), engine.CreateOptions{Lifetime: 61 * time.Minute}); err == nil || !strings.Contains(err.Error(), "maxLifetimeMinutes") {
 		t.Errorf("a long lifetime: %v", err)

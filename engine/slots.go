@@ -150,6 +150,24 @@ func (e *Engine) checkSlots(ctx context.Context, acct *account, settings *model.
 	return nil
 }
 
+// checkRecordedSlots is checkSlots for a create that may yet be denied, and must then
+// not have reached the provider. It asks there only to confirm that the account is full.
+func (e *Engine) checkRecordedSlots(ctx context.Context, plan *createPlan) error {
+	listing, err := e.List(Scope{AllProjects: true, Gone: true})
+	if err != nil {
+		return err
+	}
+	if err := e.checkChildren(nil, listing.Rows, &plan.settings); err != nil {
+		return err
+	}
+	now := time.Now()
+	live := slices.DeleteFunc(listing.Rows, func(row model.Row) bool { return !plan.acct.covers(row.Ref) || row.Gone(now) })
+	if len(live) < plan.acct.limits.MaxSandboxes {
+		return nil
+	}
+	return e.checkSlots(ctx, plan.acct, &plan.settings)
+}
+
 // errChildrenSpent is the one limit that waiting for a slot cannot cure.
 var errChildrenSpent = errors.New("this session may create no more sandboxes")
 
@@ -193,7 +211,7 @@ func (e *Engine) askingOnlyWithRoom(plan *createPlan) *Engine {
 	caller.Ask = func(ctx context.Context, request approval.Request) (approval.Decision, error) {
 		if !checked {
 			checked = true
-			err := e.checkSlots(ctx, plan.acct, &plan.settings)
+			err := e.checkRecordedSlots(ctx, plan)
 			if curable := errors.Is(err, ErrLimit) && (plan.waitForSlot || plan.replaces != nil); err != nil && !curable {
 				return "", err
 			}
