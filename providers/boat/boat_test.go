@@ -146,7 +146,7 @@ func TestCommandReplies(t *testing.T) {
 		{502, failure("sandbox_direct_failed", "sandbox_restoring"), "", 0, providers.ErrBusy},
 		{502, `{"code":"sandbox_direct_failed","error":{"details":{"retryable":true}}}`, "", 0, providers.ErrBusy},
 	} {
-		f.Answer(c.status, c.body)
+		f.AnswerAt("/commands", c.status, c.body)
 		if stdout, code, err := f.Run(id, "true"); stdout != c.stdout || code != c.code || !errors.Is(err, c.err) {
 			t.Errorf("%s: got %q, exit %d, error %v", c.body, stdout, code, err)
 		}

@@ -105,7 +105,7 @@ func TestTheShellAndThePagerGiveThePanelBack(t *testing.T) {
 	testenv.Need(t, "less")
 	term := inTmux(t, "", "sandbar")
 	term.press("42 lines")
-	term.press("In shop", "t")
+	term.press("opening a shell in shop", "t")
 	term.press("in/project", `echo "in/$(basename "$PWD")"`, "Enter")
 	term.press("42 lines", "exit", "Enter")
 	term.press("(END)", "Enter", "o")
