@@ -96,9 +96,13 @@ func (e *ExitError) Error() string {
 	return fmt.Sprintf("%s (code %d in the sandbox)", e.Stderr, e.Code)
 }
 
-// repeatedCode ends a request that finds its input or its secrets taken by a copy of
-// itself. What became of the copy is unknown.
-const repeatedCode = 121
+const (
+	// repeatedCode ends a request that finds its input or its secrets taken by a copy of
+	// itself. What became of the copy is unknown.
+	repeatedCode = 121
+	// shortCode ends a request whose input stopped at a missing part.
+	shortCode = 119
+)
 
 // Run runs a script to its end, in one request where the provider allows it.
 func (b Box) Run(ctx context.Context, script Script) error {
@@ -111,6 +115,8 @@ func (b Box) Run(ctx context.Context, script Script) error {
 	err := b.runWithInput(ctx, script)
 	if exit, ok := errors.AsType[*ExitError](err); ok && exit.Code == repeatedCode {
 		return providers.Errorf(providers.ErrUnavailable, "a request reached the sandbox twice; try again")
+	} else if ok && exit.Code == shortCode {
+		return providers.Errorf(providers.ErrUnavailable, "a part of the upload never arrived; try again")
 	}
 	return err
 }

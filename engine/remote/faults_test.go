@@ -4,9 +4,13 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"path"
+	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"sandbar/model"
 	"sandbar/providers"
@@ -41,6 +45,45 @@ func TestARepeatedRequestHasAnUnknownOutcome(t *testing.T) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
+}
+
+// forgetful confirms the second part of an upload without writing it.
+type forgetful struct{ providers.Provider }
+
+func (f forgetful) WriteFile(ctx context.Context, id, name string, content []byte) error {
+	if strings.HasPrefix(path.Base(name), "1.") {
+		return nil
+	}
+	return f.Provider.WriteFile(ctx, id, name, content)
+}
+
+func TestOnlyALostPartEndsAnUploadEarly(t *testing.T) {
+	t.Parallel()
+	provider := localtest.New(t)
+	info, err := provider.Create(t.Context(), providers.Spec{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	caps := provider.Capabilities()
+	caps.StreamsInput = false
+	input := noise(3 * smallestPart)
+	run := func(t *testing.T, through providers.Provider, text string) ([]byte, error) {
+		t.Parallel()
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		box := Box{Client: providers.NewClient(through, caps), ID: info.ID}
+		return box.Output(ctx, Script{Text: text, Input: bytes.NewReader(input)}, 1<<30)
+	}
+	t.Run("a lost part", func(t *testing.T) {
+		if _, err := run(t, forgetful{provider}, "wc -c"); err == nil || !strings.Contains(err.Error(), "never arrived") {
+			t.Errorf("got %v", err)
+		}
+	})
+	t.Run("a slow reader", func(t *testing.T) {
+		if got, err := run(t, provider, fmt.Sprint("sleep ", arrivalLimit.Seconds()+2, "; cat")); err != nil || !bytes.Equal(got, input) {
+			t.Errorf("got %d bytes of %d, %v", len(got), len(input), err)
+		}
+	})
 }
 
 func TestAPauseDuringAScriptIsLeftAlone(t *testing.T) {

@@ -1,10 +1,13 @@
 #!/bin/sh
 # Prints the parts of an upload, in order, as they arrive in the folder $1. A part
 # is named INDEX.SIZE.more or INDEX.SIZE.last, and is whole once it has that size.
+# The file "closed" says that no more will come, and "short" that one was missing.
 exec 2>/dev/null
 index=0
 idle=0
-while [ "$idle" -lt 30000 ]; do
+patience=30000
+while :; do
+	[ ! -e "$1/closed" ] || idle=$patience
 	for part in "$1/$index".*.more "$1/$index".*.last; do
 		size=${part%.*}
 		if [ -e "$part" ] && [ "$(stat -c %s "$part")" = "${size##*.}" ]; then
@@ -16,7 +19,10 @@ while [ "$idle" -lt 30000 ]; do
 			continue 2
 		fi
 	done
-	[ ! -e "$1/abandoned" ] || break
+	if [ "$idle" -ge "$patience" ]; then
+		touch "$1/short"
+		break
+	fi
 	idle=$((idle + 1))
 	sleep 0.01
 done

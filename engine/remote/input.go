@@ -9,10 +9,13 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"sandbar/model"
+	"sandbar/providers"
 )
 
 //go:embed feed.sh
@@ -24,6 +27,8 @@ const (
 	// Parts start small, so that the script has work early, and grow with the
 	// upload, so that a large one takes few requests.
 	smallestPart, largestPart = 512 << 10, 2 << 20
+	// arrivalLimit is how long a part may take to show once its provider has confirmed it.
+	arrivalLimit = 5 * time.Second
 )
 
 // runWithInput streams the input, or else puts it in the script, or else uploads
@@ -46,21 +51,25 @@ func (b Box) runWithInput(ctx context.Context, script Script) error {
 	dir := b.newScratch() + ".parts"
 	// A script that ends before its input does must not wait for the feeder.
 	script.Text = piped(Call(feedScript, dir), "(\n"+script.Text+"\n)\ncode=$?\n"+
-		Call(`[ ! -d "$1" ] || touch "$1/abandoned" 2>/dev/null; exit "$code"`, dir))
+		Call(`[ ! -e "$1/short" ] || code=$2; [ ! -d "$1" ] || touch "$1/closed" 2>/dev/null; exit "$code"`, dir, strconv.Itoa(shortCode)))
 	// A repeated request would wait for parts that the first has taken.
 	script.Text = Call(`mkdir -p "$1" && mkdir "$1/claimed" || { [ ! -d "$1/claimed" ] || exit "$2"; exit 1; }; set --`+"\n",
 		dir, strconv.Itoa(repeatedCode)) + script.Text
 	ctx, cancel := context.WithCancelCause(ctx)
+	closeInput := sync.OnceFunc(func() { b.tidy(ctx, Call(`touch "$1/closed"`, dir)) })
 	uploaded := make(chan struct{})
 	go func() {
 		defer close(uploaded)
 		if err := b.uploadParts(ctx, dir, input); err != nil {
 			cancel(fmt.Errorf("upload: %w", err))
+		} else if providers.Sleep(ctx, arrivalLimit) == nil {
+			// A proxy can confirm a part that it never passed on.
+			closeInput()
 		}
 	}()
 	if err = b.execute(ctx, script); err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
-		b.tidy(ctx, Call(`touch "$1/abandoned"`, dir))
+		closeInput()
 	}
 	cancel(nil)
 	<-uploaded
