@@ -2,4 +2,4 @@
 # Checks the program against Go's vulnerability database. CI runs it where
 # SANDBAR_VULNCHECK=1 says that the machine can reach that database.
 set -euo pipefail
-go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 .
+go run golang.org/x/vuln/cmd/govulncheck@v1.11.0 .

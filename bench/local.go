@@ -30,11 +30,11 @@ func measureLocal(l *lab) {
 
 	changeInSandbox := func() {
 		sync()
-		must(eng.Exec(l.ctx, ref, engine.ExecOptions{JobOptions: engine.JobOptions{Command: "date +//%N >>" + u.edited}}))
+		must(eng.Exec(l.ctx, ref, engine.ExecOptions{Command: "date +//%N >>" + u.edited}))
 	}
 	compare("Pulling one changed file", race(l.runs, changeInSandbox, u.doing("pull", ref.ID, u.edited))[0], "one-file sync", oneFile, 2)
 
-	job := must(eng.Exec(l.ctx, ref, engine.ExecOptions{JobOptions: engine.JobOptions{Command: makeArtifact}})).Job.ID
+	job := must(eng.Exec(l.ctx, ref, engine.ExecOptions{Command: makeArtifact})).Job.ID
 	fetch := []string{"artifact", ref.ID, job, "/tmp/artifact.bin"}
 	scratch := l.folder()
 	writeNoise(filepath.Join(scratch, "a"), artifactBytes)

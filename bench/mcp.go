@@ -1,11 +1,11 @@
 package main
 
 import (
+	"encoding/json/jsontext"
 	"fmt"
 	"path/filepath"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"sandbar/engine"
@@ -74,7 +74,7 @@ func measureTools(l *lab) {
 	row("sync", u.edit, func() { call("sync", "%s", in) }, u.syncing(eng, ref))
 
 	exec := func() (model.JobView, error) {
-		return eng.Exec(ctx, ref, engine.ExecOptions{JobOptions: engine.JobOptions{Command: "echo made | tee /tmp/made"}})
+		return eng.Exec(ctx, ref, engine.ExecOptions{Command: "echo made | tee /tmp/made"})
 	}
 	row("exec", nil, func() { call("exec", `%s,"command":"echo made | tee /tmp/made"`, in) }, checked(exec))
 	job := must(exec()).Job.ID

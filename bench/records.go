@@ -17,7 +17,7 @@ func (u *user) sampleRecord(n, jobs int) model.Sandbox {
 	record := model.Sandbox{
 		Name: fmt.Sprint("sandbox-", n), Purpose: "integration tests", Project: model.NullString(u.dir),
 		CreatedAt: model.At(now.Add(-time.Duration(n) * time.Second)), ExpiresAt: model.At(now.Add(time.Hour)),
-		Ref:   model.Ref{Mode: model.Direct, Provider: "e2b", Account: "team", ID: fmt.Sprintf("i%020d", n)},
+		Mode: model.Direct, Provider: "e2b", Account: "team", ID: fmt.Sprintf("i%020d", n),
 		State: model.Running,
 	}
 	digest := model.HashText(record.ID)

@@ -42,7 +42,7 @@ func (r remote) requests(work func()) float64 {
 }
 
 func (r remote) exec(command string, output emulate.WriterFunc) model.JobView {
-	options := engine.ExecOptions{JobOptions: engine.JobOptions{Command: command}}
+	options := engine.ExecOptions{Command: command}
 	if output != nil {
 		options.Output = output
 	}

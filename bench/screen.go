@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/charmbracelet/x/vt"
+	"charm.land/cvt"
 	"github.com/creack/pty"
 )
 
@@ -21,14 +21,14 @@ type screen struct {
 	drawn    chan struct{}
 
 	mu       sync.Mutex
-	terminal *vt.Emulator
+	terminal *cvt.Emulator
 }
 
 const screenCols, screenRows = 120, 40
 
 func (l *lab) openScreen(cmd *exec.Cmd) *screen {
 	cmd.Env = append(cmd.Env, "TERM=xterm-256color", "LANG=C.UTF-8")
-	s := &screen{cmd: cmd, drawn: make(chan struct{}, 1), terminal: vt.NewEmulator(screenCols, screenRows)}
+	s := &screen{cmd: cmd, drawn: make(chan struct{}, 1), terminal: cvt.NewEmulator(screenCols, screenRows)}
 	l.later(s.close)
 	return s
 }

@@ -1,14 +1,13 @@
 package main
 
 import (
+	"encoding/json/jsontext"
 	"fmt"
 	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"sandbar/engine"
 	"sandbar/engine/approval"

@@ -15,7 +15,6 @@ import (
 	"golang.org/x/mod/semver"
 
 	"sandbar/engine/agents"
-	"sandbar/engine/remote"
 	"sandbar/model"
 	"sandbar/records"
 )
@@ -218,7 +217,7 @@ func (s *agentStart) buildDraft(ctx context.Context, version, draft string) (_ s
 			}
 		}()
 		s.step("installing %s", s.setup.Profile.Name)
-		box := agents.Sandbox{Box: remote.Box{Client: plan.acct.client, ID: row.ID}, Profile: s.setup.Profile}
+		box := agents.Sandbox{Client: plan.acct.client, ID: row.ID, Profile: s.setup.Profile}
 		if version, err = box.Install(ctx, version, s.npmVariables(true)); err != nil {
 			return err
 		}

@@ -113,7 +113,7 @@ func (e *Engine) workLeftBy(ref model.Ref, agent model.Agent) agentWork {
 		work = agentWork{unknown: errors.New("its changes could not all be read when it stopped")}
 	}
 	for _, edit := range edits {
-		work.changes = append(work.changes, model.Incoming{Change: model.Change{Path: edit.Path}, Worktree: edit.Worktree}.Label())
+		work.changes = append(work.changes, model.Incoming{Path: edit.Path, Worktree: edit.Worktree}.Label())
 	}
 	return work
 }

@@ -146,7 +146,7 @@ func (e *Engine) ApplyArtifact(ctx context.Context, ref model.Ref, localPath, ta
 	if err := e.approve(ctx, cfg, &account{}, request); err != nil {
 		return Applied{}, err
 	}
-	content := receive.Content{Version: model.Version{Kind: model.KindOf(staged.Mode().Perm()), SHA256: artifact.SHA256}, From: artifact.LocalPath}
+	content := receive.Content{Kind: model.KindOf(staged.Mode().Perm()), SHA256: artifact.SHA256, From: artifact.LocalPath}
 	if local.Kind == model.ExecutableFile {
 		content.Kind = local.Kind
 	}

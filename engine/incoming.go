@@ -193,8 +193,8 @@ func (c *comparison) add(edit mirror.Edit) error {
 		change.Kind = model.Added
 	}
 	c.changes = append(c.changes, incoming{
-		Incoming: model.Incoming{Change: change, SetAside: edit.SetAside, Conflict: local != edit.Base, Worktree: edit.Worktree},
-		edit:     edit, local: local,
+		Change: change, SetAside: edit.SetAside, Conflict: local != edit.Base, Worktree: edit.Worktree,
+		edit: edit, local: local,
 	})
 	return nil
 }

@@ -41,7 +41,7 @@ func newWorkbench(t *testing.T, w *enginetest.World) workbench {
 }
 
 func commandOf(command string) engine.ExecOptions {
-	return engine.ExecOptions{JobOptions: engine.JobOptions{Command: command}}
+	return engine.ExecOptions{Command: command}
 }
 
 func (b workbench) exec(command string) model.JobView {
@@ -267,7 +267,9 @@ func TestAFollowerDoesNotUndoAPause(t *testing.T) {
 		var pausing sync.WaitGroup
 		var once sync.Once
 		options.Output = onOutput(func(string) { once.Do(func() { pausing.Go(func() { _, _ = w.Open().Pause(t.Context(), b.ref) }) }) })
-		_, err := b.eng.Exec(t.Context(), b.ref, options)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		_, err := b.eng.Exec(ctx, b.ref, options)
 		pausing.Wait()
 		if row, _ := b.eng.Row(b.ref); !errors.Is(err, engine.ErrPaused) || row.State != model.Paused {
 			t.Errorf("the sandbox is %s: %v", row.State, err)

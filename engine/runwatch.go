@@ -15,7 +15,7 @@ func (r *run) watch(ctx, attended context.Context) error {
 	cancelRun := func() {}
 	first := true
 	err := r.WatchSync(attended, r.row.Ref, WatchOptions{
-		SyncOptions: SyncOptions{Progress: r.Progress},
+		Progress: r.Progress,
 		Synced: func(result SyncResult, err error) {
 			if err == nil {
 				cancelRun()

@@ -40,7 +40,7 @@ func (e *Engine) Shell(ctx context.Context, ref model.Ref, options ShellOptions)
 		return 0, err
 	}
 	twin := e.Twin(at.Row)
-	err = e.approveExec(ctx, at, &jobPlan{JobOptions: JobOptions{Command: "an interactive shell", Cwd: twin}})
+	err = e.approveExec(ctx, at, &jobPlan{Command: "an interactive shell", Cwd: twin})
 	if err == nil && options.Ready != nil {
 		err = options.Ready()
 	}

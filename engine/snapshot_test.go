@@ -57,7 +57,7 @@ func (w snapshotWorld) synced() (*engine.Engine, model.Row, engine.SyncResult) {
 func (w snapshotWorld) sh(row model.Row, command string, secrets ...string) string {
 	w.t.Helper()
 	var out bytes.Buffer
-	_, err := w.Open().Exec(w.t.Context(), row.Ref, engine.ExecOptions{JobOptions: engine.JobOptions{Command: command, SecretEnv: secrets}, Output: &out})
+	_, err := w.Open().Exec(w.t.Context(), row.Ref, engine.ExecOptions{Command: command, SecretEnv: secrets, Output: &out})
 	w.check(err)
 	return out.String()
 }

@@ -82,7 +82,7 @@ func (w *syncWorld) sync() engine.SyncResult {
 func (w *syncWorld) sh(command string) string {
 	w.t.Helper()
 	var output strings.Builder
-	view, err := w.eng.Exec(w.t.Context(), w.ref, engine.ExecOptions{JobOptions: engine.JobOptions{Command: "set -e; " + command}, Output: &output})
+	view, err := w.eng.Exec(w.t.Context(), w.ref, engine.ExecOptions{Command: "set -e; " + command, Output: &output})
 	if w.check(err); view.Job.Status != model.JobSucceeded {
 		w.t.Fatalf("%s: %s", command, &output)
 	}

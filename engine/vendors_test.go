@@ -260,7 +260,7 @@ func madeByThePlugin(t *testing.T, world *enginetest.World, name string, public 
 	})
 	info, err := adapter.Create(t.Context(), providers.Spec{
 		Token: model.RandomHex(12), Lifetime: 30 * time.Minute, PublicPreviews: public,
-		Labels: providers.Labels{Workload: providers.WorkloadJobs, Name: "OpenCode sandbox", Session: "ses_1"},
+		Workload: providers.WorkloadJobs, Name: "OpenCode sandbox", Session: "ses_1",
 	})
 	for remove(); err == nil && info.State != model.Running; time.Sleep(20 * time.Millisecond) {
 		info, err = adapter.Get(t.Context(), info.ID)

@@ -3,8 +3,7 @@ package model
 import (
 	"crypto/rand"
 	"encoding/hex"
-
-	"github.com/go-json-experiment/json/jsontext"
+	"encoding/json/jsontext"
 )
 
 // JobStatus is how a job stands or ended.

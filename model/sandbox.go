@@ -2,10 +2,9 @@ package model
 
 import (
 	"cmp"
+	"encoding/json/jsontext"
 	"slices"
 	"strconv"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Mode says whether an account talks to its provider or through Gitterm.

@@ -1,14 +1,13 @@
 package model
 
 import (
+	"encoding/json/jsontext"
 	"maps"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // NoSnapshot asks for a plain sandbox, in place of a setup snapshot's id.

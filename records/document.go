@@ -2,14 +2,13 @@ package records
 
 import (
 	"context"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // FormatVersion is the version of every document of sandbar's own state.

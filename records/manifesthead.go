@@ -1,10 +1,9 @@
 package records
 
 import (
+	"encoding/json/jsontext"
 	"os"
 	"path/filepath"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // ManifestHead returns the commit that a manifest names, or "". It reads no further

@@ -1,3 +1,3 @@
 # shellcheck shell=bash
 # A real dev server, for the test of hot reloading through a preview.
-npm_sdk vite vite@6.4.6
+npm_sdk vite vite@8.4.6

@@ -71,6 +71,7 @@ func describe(page *strings.Builder, cmd *cobra.Command) {
 			about = cmd.Long
 		}
 		fmt.Fprintf(page, "\n### `%s`\n\n%s\n", strings.TrimSuffix(cmd.UseLine(), " [flags]"), about)
+		cli.PlainSwitches(cmd)
 		if flags := cmd.LocalFlags().FlagUsages(); flags != "" {
 			fmt.Fprintf(page, "\n```\n%s```\n", flags)
 		}

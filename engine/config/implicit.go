@@ -2,11 +2,10 @@ package config
 
 import (
 	"context"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 
 	"sandbar/model"
 	"sandbar/providers"
@@ -19,10 +18,9 @@ func keyless(definition providers.Definition) bool {
 
 // bare is a provider's account with nothing set.
 func (s Sources) bare(definition providers.Definition) Account {
-	account := Account{Definition: definition, Account: providers.Account{
+	account := Account{Definition: definition,
 		Name: definition.Name, Mode: definition.Mode,
-		Host: providers.Host{Getenv: s.Getenv, Home: s.Paths.Home, StateDir: s.Paths.State},
-	}}
+		Host: providers.Host{Getenv: s.Getenv, Home: s.Paths.Home, StateDir: s.Paths.State}}
 	if definition.Mode == model.Direct {
 		account.Provider = definition.Name
 	} else {

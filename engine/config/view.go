@@ -2,9 +2,8 @@ package config
 
 import (
 	"cmp"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 
 	"sandbar/model"
 	"sandbar/providers"

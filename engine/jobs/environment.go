@@ -27,7 +27,7 @@ type Variable struct {
 
 // Plain is a variable that anyone may see.
 func Plain(name, value string) Variable {
-	return Variable{Variable: model.Variable{Name: name, Value: model.Secret(value)}}
+	return Variable{Name: name, Value: model.Secret(value)}
 }
 
 // Secret is a variable that only the command may see.

@@ -268,7 +268,7 @@ func TestRangesKeepCharactersWhole(t *testing.T) {
 	piece := &Piece{Copy: local, LogBytes: int64(len(text))}
 	_, _ = local.WriteAt([]byte(text[:4]), 0)
 	_, _ = piece.WriteAt([]byte(text[4:]), 4)
-	state := State{JobState: model.JobState{LogBytes: piece.LogBytes}}
+	state := State{LogBytes: piece.LogBytes}
 	paged := ""
 	for log := (model.JobLog{}); log.NextOffset < state.LogBytes; paged += log.Text {
 		log, _ = piece.Text(Range{Offset: log.NextOffset, Limit: 5}, state)

@@ -153,7 +153,7 @@ func TestExplanations(t *testing.T) {
 		{128, "fatal: not a git repository (or any of the parent directories)", "gitBaseline"},
 		{1, "3 tests failed", ""},
 	} {
-		state := State{JobState: model.JobState{Status: model.JobFailed, ExitCode: &c.code}}
+		state := State{Status: model.JobFailed, ExitCode: &c.code}
 		hints := strings.Join(Explain(model.Job{SnapshotID: "snap_1"}, state, c.log, providers.Capabilities{Resources: true, BlockedLog: "/blocked"}), "\n")
 		if !strings.Contains(hints, c.want) || (hints == "") != (c.want == "") {
 			t.Errorf("exit %d after %q: %q", c.code, c.log, hints)
@@ -163,7 +163,7 @@ func TestExplanations(t *testing.T) {
 
 func TestARefusalOnLoopbackNamesHostPorts(t *testing.T) {
 	explain := func(log string, caps providers.Capabilities, blocked ...string) string {
-		state := State{JobState: model.JobState{Status: model.JobFailed, ExitCode: new(1)}, Blocked: blocked}
+		state := State{Status: model.JobFailed, ExitCode: new(1), Blocked: blocked}
 		return strings.Join(Explain(model.Job{SnapshotID: "snap_1"}, state, log, caps), "\n")
 	}
 	local := providers.Capabilities{BlockedLog: "/blocked"}

@@ -31,7 +31,7 @@ func malformed() error {
 // parseState reads a line that the scripts' report function printed.
 func parseState(id, line string) (State, error) {
 	fields := strings.Fields(line)
-	state := State{JobState: model.JobState{ID: id}}
+	state := State{ID: id}
 	if state.Missing = slices.Equal(fields, []string{id, "missing"}); state.Missing {
 		return state, nil
 	}

@@ -76,7 +76,7 @@ func TestRepliesThatWouldExhaustMemoryAreRefused(t *testing.T) {
 func checkFetched(t *testing.T, target Target, size int64, hash string) error {
 	t.Helper()
 	dir := t.TempDir()
-	file := Remote{File: model.File{Path: "a", Kind: model.RegularFile, Size: size, SHA256: hash}, place: "a"}
+	file := Remote{Path: "a", Kind: model.RegularFile, Size: size, SHA256: hash, place: "a"}
 	_, err := target.Fetch(t.Context(), []Remote{file}, dir, nil)
 	entries, _ := os.ReadDir(dir)
 	data, _ := os.ReadFile(path.Join(dir, "0"))

@@ -69,7 +69,7 @@ func newWorld(t *testing.T, kind string) *world {
 		w.tap.Provider, caps = localtest.Restricted(provider), localtest.Capabilities()
 	}
 	client := providers.NewClient(w.tap, caps)
-	info, err := client.Create(t.Context(), providers.Spec{Token: model.RandomHex(12), Labels: providers.Labels{Workload: providers.WorkloadJobs}, Lifetime: 10 * time.Minute})
+	info, err := client.Create(t.Context(), providers.Spec{Token: model.RandomHex(12), Workload: providers.WorkloadJobs, Lifetime: 10 * time.Minute})
 	w.check(err)
 	w.box = remote.Box{Client: client, ID: info.ID}
 	w.target = Project(w.box)

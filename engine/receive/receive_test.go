@@ -20,7 +20,7 @@ func TestPutRemovesWhatAKilledWriterLeft(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer checkout.Close()
-	err = checkout.Put("a", model.Version{}, Content{Version: model.Version{Kind: model.RegularFile, SHA256: model.HashText(from)}, From: from})
+	err = checkout.Put("a", model.Version{}, Content{Kind: model.RegularFile, SHA256: model.HashText(from), From: from})
 	written, _ := os.ReadFile(filepath.Join(dir, "a"))
 	if entries, _ := os.ReadDir(dir); err != nil || len(entries) != 1 || string(written) != from {
 		t.Errorf("the folder holds %v, and the file %q: %v", entries, written, err)

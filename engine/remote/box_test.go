@@ -37,7 +37,7 @@ func eachKind(t *testing.T, test func(t *testing.T, box Box)) {
 			}
 			client := providers.NewClient(adapter, caps)
 			info, err := client.Create(t.Context(), providers.Spec{
-				Token: model.RandomHex(12), Labels: providers.Labels{Workload: providers.WorkloadJobs}, Lifetime: 10 * time.Minute,
+				Token: model.RandomHex(12), Workload: providers.WorkloadJobs, Lifetime: 10 * time.Minute,
 			})
 			if err != nil {
 				t.Fatal(err)

@@ -101,7 +101,7 @@ func (s *scanner) inParallel(ctx context.Context, count, run int, work func(*ins
 	var next atomic.Int64
 	for range min(runtime.GOMAXPROCS(0), mostWorkers, (count+run-1)/run) {
 		group.Go(func() error {
-			in := &inspector{folders: folders{root: s.options.Root, elsewhere: s.options.Files}, cache: cache(s.options.CacheDir)}
+			in := &inspector{root: s.options.Root, elsewhere: s.options.Files, cache: cache(s.options.CacheDir)}
 			defer in.close()
 			for groupCtx.Err() == nil {
 				end := int(next.Add(int64(run)))

@@ -36,8 +36,8 @@ type Tree struct {
 
 func (s *scanner) tree(learnt bool) *Tree {
 	t := &Tree{
-		Manifest: model.Manifest{Root: s.options.Root, Files: make([]model.File, 0, len(s.entries))},
-		options:  s.options, rules: s.rules, repositories: s.repositories, cache: cache(s.options.CacheDir),
+		Root: s.options.Root, Files: make([]model.File, 0, len(s.entries)),
+		options: s.options, rules: s.rules, repositories: s.repositories, cache: cache(s.options.CacheDir),
 		entries: s.entries, entryOf: make([]int32, 0, len(s.entries)), frozen: s.frozen, unsaved: learnt,
 	}
 	var odd oddities

@@ -1,11 +1,10 @@
 package boat
 
 import (
+	"encoding/json/v2"
 	"errors"
 	"net/http"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 
 	"sandbar/providers"
 )

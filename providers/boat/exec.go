@@ -3,11 +3,10 @@ package boat
 import (
 	"cmp"
 	"context"
+	"encoding/json/v2"
 	"errors"
 	"io"
 	"net/http"
-
-	"github.com/go-json-experiment/json"
 
 	"sandbar/providers"
 	"sandbar/providers/wire"

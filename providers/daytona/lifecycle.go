@@ -3,14 +3,13 @@ package daytona
 import (
 	"cmp"
 	"context"
+	"encoding/json/v2"
 	"errors"
 	"math"
 	"net/http"
 	"net/url"
 	"strconv"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"sandbar/model"
 	"sandbar/providers"

@@ -3,12 +3,12 @@ package daytona
 import (
 	"bytes"
 	"context"
+	"encoding/json/v2"
 	"errors"
 	"io"
 	"net/http"
 
 	"github.com/coder/websocket"
-	"github.com/go-json-experiment/json"
 
 	"sandbar/model"
 	"sandbar/providers"

@@ -96,7 +96,7 @@ var (
 )
 
 func open(account providers.Account) (providers.Provider, error) {
-	p := &provider{account: account.Name, accountFields: accountFields{Image: defaultImage}}
+	p := &provider{account: account.Name, Image: defaultImage}
 	if err := providers.Decode(account, &p.accountFields); err != nil {
 		return nil, err
 	}

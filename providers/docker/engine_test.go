@@ -3,6 +3,7 @@ package docker_test
 import (
 	"bytes"
 	"context"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"io"
@@ -12,7 +13,6 @@ import (
 	"testing/iotest"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
 	moby "github.com/moby/moby/client"
 
 	"sandbar/model"
@@ -138,7 +138,7 @@ func TestStreams(t *testing.T) {
 
 func TestSnapshotKeepsNoSecretAndSparesItsSandboxes(t *testing.T) {
 	client := clientOf(t, realAccount(t))
-	id := create(t, client, providers.Spec{Lifetime: time.Hour, Labels: providers.Labels{Purpose: "first"}})
+	id := create(t, client, providers.Spec{Lifetime: time.Hour, Purpose: "first"})
 	sh(t, client, id, providers.Command{Script: "touch /usr/local/installed", Env: []model.Variable{{Name: "TOKEN", Value: "hunter2"}}})
 	snapshot, err := client.SaveSnapshot(t.Context(), id, "test")
 	testenv.Check(t, err)

@@ -68,8 +68,8 @@ func (p *provider) Create(ctx context.Context, spec providers.Spec) (providers.I
 			CapDrop: []string{"NET_RAW", "MKNOD"}, SecurityOpt: []string{"no-new-privileges"},
 			Mounts: mounts(spec),
 			// Browsers crash in the default 64 MiB.
-			ShmSize:   1 << 30,
-			Resources: container.Resources{NanoCPUs: int64(spec.Resources.CPUCores * 1e9), Memory: memory, MemorySwap: memory},
+			ShmSize:  1 << 30,
+			NanoCPUs: int64(spec.Resources.CPUCores * 1e9), Memory: memory, MemorySwap: memory,
 		},
 	})
 	if err != nil {

@@ -1,12 +1,11 @@
 package e2b
 
 import (
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"net/http"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 
 	"sandbar/providers"
 )

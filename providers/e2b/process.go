@@ -3,13 +3,12 @@ package e2b
 import (
 	"cmp"
 	"context"
+	"encoding/json/v2"
 	"errors"
 	"io"
 	"net/http"
 	"strconv"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"sandbar/providers"
 	"sandbar/providers/wire"

@@ -105,7 +105,7 @@ func (b *Box[T]) elapse(d time.Duration) {
 func (b *Box[T]) boot(snapshot string) error {
 	info, err := b.fleet.local.Create(context.Background(), providers.Spec{
 		Token:    model.RandomHex(12),
-		Labels:   providers.Labels{Workload: providers.WorkloadJobs},
+		Workload: providers.WorkloadJobs,
 		Lifetime: abandonedAfter,
 		Snapshot: snapshot,
 	})

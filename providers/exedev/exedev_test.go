@@ -1,13 +1,12 @@
 package exedev_test
 
 import (
+	"encoding/json/jsontext"
 	"errors"
 	"io"
 	"net/http"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"sandbar/model"
 	"sandbar/providers"

@@ -1,10 +1,10 @@
 package exedev
 
 import (
+	"encoding/json/jsontext"
 	"errors"
 	"testing"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/kballard/go-shellquote"
 
 	"sandbar/model"

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -11,8 +12,6 @@ import (
 	"syscall"
 	"testing"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"sandbar/providers"
 )

@@ -78,7 +78,7 @@ func newGuardRequest(secrets []providers.GuardedSecret) (r guardRequest) {
 
 func (r guardRequest) secrets() (secrets []providers.GuardedSecret) {
 	for i, name := range r.Names {
-		secrets = append(secrets, providers.GuardedSecret{Variable: model.Variable{Name: name, Value: model.Secret(r.Values[i])}, Hosts: r.Hosts[i]})
+		secrets = append(secrets, providers.GuardedSecret{Name: name, Value: model.Secret(r.Values[i]), Hosts: r.Hosts[i]})
 	}
 	return secrets
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"net/netip"
 	"os"
 	"time"
 
@@ -88,13 +87,9 @@ func (g *gateway) startStack(link *os.File) (*channel.Endpoint, error) {
 	return endpoint, nil
 }
 
-func destination(id stack.TransportEndpointID) netip.AddrPort {
-	return netip.AddrPortFrom(netip.AddrFrom4(id.LocalAddress.As4()), id.LocalPort)
-}
-
 // forwardStream connects first, so that the sandbox sees a refusal as one.
 func (g *gateway) forwardStream(r *tcp.ForwarderRequest) {
-	to, admitted := g.admit(destination(r.ID()))
+	to, admitted := g.admit(r.ID().Local)
 	if !admitted {
 		r.Complete(true)
 		return
@@ -119,7 +114,7 @@ func (g *gateway) forwardStream(r *tcp.ForwarderRequest) {
 func (g *gateway) datagramHandler(s *stack.Stack) func(stack.TransportEndpointID, *stack.PacketBuffer) bool {
 	flows := make(chan struct{}, maxFlows)
 	return func(id stack.TransportEndpointID, first *stack.PacketBuffer) bool {
-		to, admitted := g.admit(destination(id))
+		to, admitted := g.admit(id.Local)
 		if !admitted || len(flows) == maxFlows {
 			return false
 		}
@@ -129,9 +124,12 @@ func (g *gateway) datagramHandler(s *stack.Stack) func(stack.TransportEndpointID
 		}
 		var events waiter.Queue
 		var endpoint tcpip.Endpoint
-		var failure tcpip.Error
-		udp.NewForwarder(s, func(r *udp.ForwarderRequest) { endpoint, failure = r.CreateEndpoint(&events) }).HandlePacket(id, first)
-		if failure != nil {
+		created := udp.NewForwarder(s, func(r *udp.ForwarderRequest) bool {
+			var failure tcpip.Error
+			endpoint, failure = r.CreateEndpoint(&events)
+			return failure == nil
+		}).HandlePacket(id, first)
+		if !created {
 			outside.Close()
 			return false
 		}

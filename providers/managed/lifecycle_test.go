@@ -32,7 +32,7 @@ func start(t *testing.T) (*emulate.Server, *providers.Client) {
 }
 
 func spec() providers.Spec {
-	return providers.Spec{Token: model.RandomHex(12), Labels: providers.Labels{Workload: providers.WorkloadJobs}, Lifetime: 2 * time.Hour}
+	return providers.Spec{Token: model.RandomHex(12), Workload: providers.WorkloadJobs, Lifetime: 2 * time.Hour}
 }
 
 func create(t *testing.T, client *providers.Client) providers.Info {

@@ -2,6 +2,7 @@ package modal_test
 
 import (
 	"context"
+	"encoding/json/jsontext"
 	"errors"
 	"io"
 	"net/http"
@@ -13,8 +14,6 @@ import (
 	"sync"
 	"testing"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"sandbar/model"
 	"sandbar/providers"
@@ -37,7 +36,7 @@ func open(t *testing.T, s *emulate.Server) providers.Provider {
 func create(t *testing.T, p providers.Provider, public bool) string {
 	t.Helper()
 	info, err := p.Create(t.Context(), providers.Spec{
-		Token: model.RandomHex(12), Labels: providers.Labels{Workload: providers.WorkloadJobs}, Lifetime: time.Hour, PublicPreviews: public,
+		Token: model.RandomHex(12), Workload: providers.WorkloadJobs, Lifetime: time.Hour, PublicPreviews: public,
 	})
 	if err != nil {
 		t.Fatal(err)

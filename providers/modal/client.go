@@ -3,6 +3,7 @@ package modal
 import (
 	"cmp"
 	"context"
+	"encoding/json/v2"
 	"errors"
 	"io"
 	"log/slog"
@@ -10,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	sdk "github.com/modal-labs/modal-client/go"
 	pb "github.com/modal-labs/modal-client/go/proto/modal_proto"
 	"google.golang.org/grpc"
@@ -49,6 +49,11 @@ func (a *adapter) connect() (*sdk.Client, error) {
 		err = json.Unmarshal(config, &params.Config)
 	}
 	if err != nil {
+		return nil, err
+	}
+	// A sandbox made on the older backend might be missing from later lists, and
+	// the SDK lets this variable overrule any config.
+	if err := os.Unsetenv("MODAL_SANDBOX_V2"); err != nil {
 		return nil, err
 	}
 	return sdk.NewClientWithOptions(params)

@@ -129,8 +129,7 @@ func (a *adapter) Create(ctx context.Context, spec providers.Spec) (providers.In
 		return providers.Info{}, a.classify(ctx, err)
 	}
 	params := a.createParams(spec)
-	// This is Create on the V2 backend, which List reads, whatever MODAL_SANDBOX_V2 says.
-	sandbox, err := client.Sandboxes.ExperimentalCreate(ctx, app, image, params)
+	sandbox, err := client.Sandboxes.Create(ctx, app, image, params)
 	if err != nil {
 		return providers.Info{}, a.classify(ctx, err)
 	}
@@ -186,7 +185,7 @@ func (a *adapter) List(ctx context.Context) ([]providers.Info, error) {
 			rows[row.GetId()] = row
 		}
 	})
-	sandboxes, err := client.Sandboxes.ExperimentalList(ctx, &sdk.SandboxExperimentalListParams{
+	sandboxes, err := client.Sandboxes.List(ctx, &sdk.SandboxListParams{
 		AppID: app.AppID, Tags: map[string]string{providers.AccountLabel: a.account},
 	})
 	if err != nil {

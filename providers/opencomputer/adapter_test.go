@@ -1,6 +1,7 @@
 package opencomputer_test
 
 import (
+	"encoding/json/jsontext"
 	"errors"
 	"io"
 	"net/http"
@@ -9,8 +10,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"sandbar/model"
 	"sandbar/providers"
@@ -50,7 +49,7 @@ func (w world) process() *providers.Client {
 }
 
 func spec() providers.Spec {
-	return providers.Spec{Token: model.RandomHex(12), Labels: providers.Labels{Workload: providers.WorkloadJobs}, Lifetime: lifetime}
+	return providers.Spec{Token: model.RandomHex(12), Workload: providers.WorkloadJobs, Lifetime: lifetime}
 }
 
 func (w world) create(spec providers.Spec) string {

@@ -53,7 +53,7 @@ func (s *suite) newClient(t *testing.T) *providers.Client {
 func (s *suite) spec() providers.Spec {
 	spec := providers.Spec{
 		Token:    model.RandomHex(12),
-		Labels:   providers.Labels{Workload: providers.WorkloadJobs, Name: `café & "tests" 100%`, Purpose: "a=b, c:d"},
+		Workload: providers.WorkloadJobs, Name: `café & "tests" 100%`, Purpose: "a=b, c:d",
 		Lifetime: lifetime,
 		Ports:    []int{previewPort},
 	}

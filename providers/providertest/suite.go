@@ -3,12 +3,11 @@
 package providertest
 
 import (
+	"encoding/json/jsontext"
 	"os"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"sandbar/model"
 	"sandbar/providers"

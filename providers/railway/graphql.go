@@ -2,12 +2,11 @@ package railway
 
 import (
 	"context"
+	"encoding/json/v2"
 	"errors"
 	"net/http"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 
 	"sandbar/model"
 	"sandbar/providers"

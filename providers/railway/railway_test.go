@@ -1,14 +1,13 @@
 package railway_test
 
 import (
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"sandbar/model"
 	"sandbar/providers"

@@ -1,10 +1,9 @@
 package railway
 
 import (
+	"encoding/json/jsontext"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"sandbar/providers"
 )

@@ -3,13 +3,12 @@ package vercel
 import (
 	"cmp"
 	"context"
+	"encoding/json/v2"
 	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"sandbar/model"
 	"sandbar/providers"

@@ -25,7 +25,7 @@ const (
 	maxVCPUs = 8
 )
 
-var runtimes = []string{"node24", "node22", "python3.13"}
+var runtimes = []string{"node24", "node26", "node22", "python3.13"}
 
 // Definition introduces the adapter.
 var Definition = providers.Definition{
@@ -99,7 +99,7 @@ type adapter struct {
 }
 
 func open(account providers.Account) (providers.Provider, error) {
-	a := &adapter{account: account.Name, fields: fields{Runtime: runtimes[0], VCPUs: 2}}
+	a := &adapter{account: account.Name, Runtime: runtimes[0], VCPUs: 2}
 	if err := providers.Decode(account, &a.fields); err != nil {
 		return nil, err
 	}

@@ -2,11 +2,11 @@ package vercel
 
 import (
 	"context"
+	"encoding/json/v2"
 	"net/url"
 	"strings"
 
 	"github.com/coder/websocket"
-	"github.com/go-json-experiment/json"
 
 	"sandbar/model"
 	"sandbar/providers"

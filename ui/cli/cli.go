@@ -65,6 +65,7 @@ func (a *app) root() *cobra.Command {
 	root := a.panelCommand()
 	root.Version = a.Version
 	root.SilenceErrors, root.SilenceUsage = true, true
+	usePlainSwitches(root)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		if cmd == root && cmd.Flags().NArg() > 0 {
 			return unknownVerb(root, cmd.Flags().Arg(0))

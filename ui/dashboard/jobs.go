@@ -45,7 +45,7 @@ func (p *panel) askToRun(row model.Row) {
 func (p *panel) run(row model.Row, options engine.JobOptions) {
 	doing := "starting " + look.Cut(model.Printable(options.Command), 40)
 	t := &task{doing: doing, row: row}
-	run := engine.RunOptions{ExecOptions: engine.ExecOptions{JobOptions: options}, Progress: p.progressOf(t)}
+	run := engine.RunOptions{JobOptions: options, Progress: p.progressOf(t)}
 	run.Synced = func(row model.Row, result engine.SyncResult) {
 		p.mail.post(func() {
 			if t.row.Sandbox == nil {

@@ -30,7 +30,7 @@ func (p *panel) refreshProviders(asked bool) {
 	p.refresh.busy = true
 	scope, rows := engine.Scope{AllProjects: p.list.all}, p.list.Rows
 	eng := p.eng.As(engine.Caller{Origin: model.FromPanel})
-	refresh := func(ctx context.Context, _ *engine.Engine) (func(), error) { //nolint:unparam // A task's signature; failures are shown for each account.
+	refresh := func(ctx context.Context, _ *engine.Engine) (func(), error) {
 		refreshed, err := eng.Refresh(ctx, scope)
 		eng.ReconcileListed(ctx, scope, refreshed, asked)
 		for _, row := range rows {

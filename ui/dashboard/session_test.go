@@ -212,7 +212,7 @@ func plant(t *testing.T, w *enginetest.World, name string, change func(*model.Sa
 	t.Helper()
 	record := model.Sandbox{
 		Name: name, Project: model.NullString(w.Dir), State: model.Running, CreatedAt: model.At(time.Now()),
-		Ref: model.Ref{Mode: model.Direct, Provider: "e2b", Account: "team", ID: "i" + model.HashText(name)[:12]},
+		Mode: model.Direct, Provider: "e2b", Account: "team", ID: "i" + model.HashText(name)[:12],
 	}
 	_, err := store(w).Upsert(record, func(record *model.Sandbox) error {
 		if change != nil {

@@ -100,14 +100,14 @@ func (p *panel) watch(row model.Row, command string) {
 			}
 		})
 	}
-	options := engine.RunOptions{Sandbox: row.ID, Watch: true}
-	options.Command = command
-	options.Synced = func(_ model.Row, result engine.SyncResult) { synced(result, nil) }
-	options.Finished = func(_ engine.RunResult, err error) {
-		if err != nil && ctx.Err() == nil {
-			synced(engine.SyncResult{}, err)
-		}
-	}
+	options := engine.RunOptions{Sandbox: row.ID, Watch: true,
+		Command: command,
+		Synced:  func(_ model.Row, result engine.SyncResult) { synced(result, nil) },
+		Finished: func(_ engine.RunResult, err error) {
+			if err != nil && ctx.Err() == nil {
+				synced(engine.SyncResult{}, err)
+			}
+		}}
 	// Only the first run takes the user to its output.
 	var first sync.Once
 	options.Started = func(job model.Job) { first.Do(func() { p.mail.post(func() { p.showJob(row.Ref, job.ID) }) }) }

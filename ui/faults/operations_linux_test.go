@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"encoding/json/v2"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -9,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/google/go-cmp/cmp"
 
 	"sandbar/engine"

@@ -3,11 +3,11 @@ package mcp_test
 import (
 	"context"
 	stdjson "encoding/json"
+	"encoding/json/v2"
 	"fmt"
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"sandbar/engine/enginetest"

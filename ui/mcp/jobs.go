@@ -46,8 +46,8 @@ func execJob(ctx context.Context, c *call, args execArgs) (*jobValue, error) {
 		return nil, err
 	}
 	options := engine.ExecOptions{
-		JobOptions: engine.JobOptions{Command: args.Command, Cwd: args.Cwd, SecretEnv: args.SecretEnv},
-		Wait:       c.usualWait(),
+		Command: args.Command, Cwd: args.Cwd, SecretEnv: args.SecretEnv,
+		Wait: c.usualWait(),
 	}
 	if args.TimeoutMinutes > 0 {
 		options.Timeout = max(time.Millisecond, model.Minutes(args.TimeoutMinutes))

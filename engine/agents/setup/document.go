@@ -2,6 +2,7 @@ package setup
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"io"
@@ -9,8 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"sandbar/engine/config/jsonc"
 )
@@ -101,18 +101,20 @@ func (w *rewriter) fromYAML() error {
 	}
 }
 
-// yamlError leaves out the one thing that the parser quotes, which may be a secret.
+// yamlError leaves out what the parser quotes, which may be a secret.
 func (w *rewriter) yamlError(err error) error {
-	line, cause := 1, strings.TrimPrefix(err.Error(), "yaml: ")
-	if n, _ := fmt.Sscanf(cause, "line %d:", &line); n == 1 {
-		_, cause, _ = strings.Cut(cause, ": ")
+	failure, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return w.errorf(1, "not valid YAML")
 	}
-	if strings.Contains(cause, "cannot start any token") && bytes.Contains(w.source, []byte("\n\t")) {
+	line, cause := max(1, failure.Mark.Line), failure.Message
+	switch {
+	case strings.Contains(cause, "cannot start any token") && bytes.Contains(w.source, []byte("\n\t")):
 		cause = "indent with spaces, not tabs"
-	}
-	if _, anchor, found := strings.Cut(cause, "unknown anchor '"); found {
-		anchor, _, _ = strings.Cut(anchor, "'")
-		line, cause = w.lineAt(bytes.Index(w.source, []byte("*"+anchor))), "a value that starts with * needs quotes"
+	case strings.Contains(cause, "unknown anchor"):
+		cause = "a value that starts with * needs quotes"
+	case strings.Contains(cause, "YAML tag"):
+		cause = "a value that starts with ! needs quotes"
 	}
 	return w.errorf(line, "not valid YAML: %s", cause)
 }

@@ -3,12 +3,12 @@ package setup
 import (
 	"bytes"
 	"cmp"
+	"encoding/json/jsontext"
 	"errors"
 	"maps"
 	"slices"
 	"strconv"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/titanous/json5"
 
 	"sandbar/engine/config/jsonc"

@@ -2,12 +2,11 @@ package setup
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"sandbar/engine/config/jsonc"
 	"sandbar/model"

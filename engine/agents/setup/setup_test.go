@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"encoding/json/jsontext"
 	"fmt"
 	"os"
 	"os/exec"
@@ -8,8 +9,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"sandbar/model"
 	"sandbar/model/testenv"
@@ -195,6 +194,7 @@ func TestBadInputNamesItsPlaceAndNoSecret(t *testing.T) {
 		{"env.secret", "A=hunter2@https://hunter2.example/", ":1: a host of A"},
 		{"env.secret.yaml", "A:\n  value: *hunter2\n", ":2: not valid YAML"},
 		{"env.secret.yaml", "A:\n  value: !hunter2\n", ":2: a value that starts with !"},
+		{"env.secret.yaml", "A:\n  value: !hunter2^x\n", ":2: not valid YAML: a value that starts with !"},
 		{"env.secret.yaml", "A: {hunter2}", ":1: an entry is"},
 		{"env.secret.yaml", "A: hunter2", ":1: an entry is"},
 	} {

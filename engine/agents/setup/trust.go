@@ -33,7 +33,7 @@ func (s Sources) Gated() ([]config.GatedFile, error) {
 	if err := g.walk(folder, ".", false); err != nil {
 		return nil, fmt.Errorf("read %s: %w", folder, err)
 	}
-	own := &Setup{Launcher: Launcher{given: map[string]jsonc.Node{}}}
+	own := &Setup{given: map[string]jsonc.Node{}}
 	if err := own.readFolder(s, folder); err != nil {
 		return nil, err
 	}

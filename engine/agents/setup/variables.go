@@ -88,14 +88,14 @@ func (setup *Setup) forget(name string) {
 
 func (setup *Setup) readSecretLines(path, text string) error {
 	return setup.assignments(path, text, func(position, name, value string) error {
-		at := strings.LastIndexByte(value, '@')
-		if at < 0 {
+		secret, host, found := strings.CutLast(value, "@")
+		if !found {
 			// The line may be the rest of a value, so not even its name is shown.
 			setup.warn("%s is left out: it names no host, as in NAME=value@api.example.com", position)
 			return nil
 		}
 		setup.warnOfShellSyntax(position, value)
-		return setup.addSecret(position, name, value[:at], []string{value[at+1:]})
+		return setup.addSecret(position, name, secret, []string{host})
 	})
 }
 
@@ -106,7 +106,7 @@ func (setup *Setup) addSecret(position, name, value string, hosts []string) erro
 		}
 	}
 	setup.forget(name)
-	setup.Secrets = append(setup.Secrets, providers.GuardedSecret{Variable: model.Variable{Name: name, Value: model.Secret(value)}, Hosts: hosts})
+	setup.Secrets = append(setup.Secrets, providers.GuardedSecret{Name: name, Value: model.Secret(value), Hosts: hosts})
 	return nil
 }
 

@@ -3,9 +3,9 @@ package jsonc
 import (
 	"bytes"
 	"cmp"
+	"encoding/json/jsontext"
 	"slices"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tailscale/hujson"
 )
 

@@ -1,13 +1,13 @@
 package jsonc
 
 import (
+	"encoding/json/jsontext"
 	"fmt"
 	"math"
 	"strconv"
 
 	"sandbar/model"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tailscale/hujson"
 )
 

@@ -52,7 +52,7 @@ func TestRealOpenCode(t *testing.T) {
 	w.agent = "opencode"
 	w.Setenv("PATH", realPath)
 	profile, _ := agents.Find("opencode")
-	registry := httptest.NewServer(agenttest.Registry(profile, program, func() string { return "1.19.5" }))
+	registry := httptest.NewServer(agenttest.Registry(profile, program, func() string { return "1.19.6" }))
 
 	// The model would write for ever, at 40 cents a step.
 	var steps atomic.Int32

@@ -312,7 +312,7 @@ func TestFinalSnapshotOfAnAgentHoldsNoCredential(t *testing.T) {
 // inside runs a job, and returns its output.
 func (w *world) inside(ref model.Ref, script string) string {
 	w.t.Helper()
-	result, err := w.engine().Exec(w.t.Context(), ref, engine.ExecOptions{JobOptions: engine.JobOptions{Command: script}})
+	result, err := w.engine().Exec(w.t.Context(), ref, engine.ExecOptions{Command: script})
 	testenv.Check(w.t, err)
 	return strings.TrimSpace(result.Log.Text)
 }

@@ -2,14 +2,13 @@ package emulator
 
 import (
 	"cmp"
+	"encoding/json/v2"
 	"errors"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json"
-	"github.com/google/uuid"
+	"uuid"
 
 	"sandbar/model"
 	"sandbar/providers"
@@ -87,7 +86,7 @@ func (s *service) create(w http.ResponseWriter, r *http.Request) {
 	case s.FindFunc(func(b *box) bool { return b.Data().Name == body.Name }) != nil:
 		fail(w, r, http.StatusConflict, "Sandbox with name %s already exists", body.Name)
 	default:
-		id, data := uuid.NewString(), sandbox{settings: body.settings, previewToken: model.RandomHex(32), changing: "creating"}
+		id, data := uuid.NewV4().String(), sandbox{settings: body.settings, previewToken: model.RandomHex(32), changing: "creating"}
 		data.Name, data.Target = cmp.Or(data.Name, id), cmp.Or(data.Target, "us")
 		data.CPU, data.Memory, data.Disk = cmp.Or(data.CPU, 1), cmp.Or(data.Memory, 1), cmp.Or(data.Disk, 3)
 		data.AutoStopInterval, data.AutoDeleteInterval = cmp.Or(data.AutoStopInterval, new(15)), cmp.Or(data.AutoDeleteInterval, new(-1))

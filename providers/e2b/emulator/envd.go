@@ -3,6 +3,7 @@ package emulator
 import (
 	"cmp"
 	"encoding/binary"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
@@ -12,8 +13,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"sandbar/providers"
 	"sandbar/providers/e2b"

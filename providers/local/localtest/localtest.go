@@ -4,12 +4,11 @@ package localtest
 
 import (
 	"context"
+	"encoding/json/v2"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"testing"
-
-	"github.com/go-json-experiment/json"
 
 	"sandbar/providers/local"
 )

@@ -19,7 +19,7 @@ import (
 )
 
 func secret(name, value string, hosts ...string) providers.GuardedSecret {
-	return providers.GuardedSecret{Variable: model.Variable{Name: name, Value: model.Secret(value)}, Hosts: hosts}
+	return providers.GuardedSecret{Name: name, Value: model.Secret(value), Hosts: hosts}
 }
 
 func basic(login string) string { return "Basic " + base64.StdEncoding.EncodeToString([]byte(login)) }

@@ -1,10 +1,10 @@
 package emulator
 
 import (
+	"encoding/json/v2"
 	"fmt"
 	"net/http"
 
-	"github.com/go-json-experiment/json"
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/parser"
 
