@@ -211,6 +211,8 @@ func (e *Engine) connect(ctx context.Context, f *follower) (state jobs.State, er
 	var spec *jobs.Spec
 	if f.start != nil {
 		folder.Box, spec = f.start.at.box, &f.start.spec
+		// A pause since the first attempt was ordered after this job.
+		folder.Box.Passive = folder.Box.Passive || f.mayRun
 	} else if folder, err = e.jobFolder(ctx, f.ref, f.job.ID); err != nil {
 		return state, err
 	}

@@ -58,7 +58,7 @@ func (b Box) call(ctx context.Context, cmd providers.Command) (code int, err err
 	if !b.recoverable(err) {
 		return code, err
 	}
-	switch err := b.Recover(ctx, b.Passive || output.touched); {
+	switch err := b.Recover(ctx, cmd.Passive || output.touched); {
 	case err != nil:
 		return 0, err
 	case output.touched || input.touched.Load():

@@ -105,6 +105,34 @@ func TestAPauseDuringAScriptIsLeftAlone(t *testing.T) {
 	})
 }
 
+// pausedMeanwhile loses the end of its first reply to a pause.
+type pausedMeanwhile struct {
+	providers.Provider
+	paused bool
+}
+
+func (p *pausedMeanwhile) Run(context.Context, string, providers.Command) (int, error) {
+	if p.paused {
+		return 0, providers.ErrNotRunning
+	}
+	p.paused = true
+	return 0, providers.Errorf(providers.ErrUnavailable, "no exit status")
+}
+
+func TestRepeatingAStartDoesNotUndoAPause(t *testing.T) {
+	t.Parallel()
+	box := Box{Client: providers.NewClient(&pausedMeanwhile{}, providers.Capabilities{MaxCall: time.Minute}), ID: "id"}
+	box.Recover = func(_ context.Context, passive bool) error {
+		if !passive {
+			t.Error("the sandbox would have been resumed")
+		}
+		return providers.ErrNotRunning
+	}
+	if err := box.Run(t.Context(), Script{Text: "true"}); !errors.Is(err, providers.ErrNotRunning) {
+		t.Errorf("got %v", err)
+	}
+}
+
 // dying is a client that is killed once it has written a file.
 type dying struct{ providers.Provider }
 
