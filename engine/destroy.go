@@ -12,7 +12,11 @@ import (
 	"sandbar/records"
 )
 
-const destroyLimit = 30 * time.Second
+const (
+	destroyLimit = 30 * time.Second
+	// lastLook is for confirming a deletion that took all of the time, as many files can.
+	lastLook = 2 * time.Second
+)
 
 // Destroy deletes a sandbox, and succeeds only once its provider confirms that
 // it is gone. A failed destroy leaves it listed and can be repeated.
@@ -65,6 +69,9 @@ func (e *Engine) destroy(ctx context.Context, own owner, row model.Row) (model.R
 	case errors.Is(err, providers.ErrNotFound) && row.State == model.Terminated:
 		return row, nil
 	case errors.Is(err, providers.ErrNotFound):
+	case ctx.Err() != nil && err == nil:
+		ctx, cancel = context.WithTimeoutCause(context.WithoutCancel(ctx), lastLook, context.Cause(ctx))
+		defer cancel()
 	case ctx.Err() != nil:
 		return row, context.Cause(ctx)
 	case err != nil:
