@@ -36,7 +36,8 @@ func Run(ctx context.Context, eng *engine.Engine, options Options) error {
 	p.followRecords()
 	defer restoreAfterCrash(filepath.Join(eng.Paths().Cache, "crash.txt"))()
 	defer p.keepDeadlines()()
-	_, err := tea.NewProgram(p, tea.WithContext(ctx)).Run()
+	// At the default rate, a list that just misses the first frame shows 17 ms later.
+	_, err := tea.NewProgram(p, tea.WithContext(ctx), tea.WithFPS(120)).Run()
 	p.shutDown(func() { fmt.Fprintln(os.Stderr, "sandbar: waiting for a sandbox to be destroyed") })
 	if ctx.Err() != nil && !errors.Is(err, tea.ErrProgramPanic) {
 		return context.Cause(ctx)
