@@ -56,9 +56,11 @@ func measureRecords(l *lab) {
 	compare("`sandbar exec true` after 2,000 jobs", times[0], "200 jobs", times[1], tenfoldLimit)
 
 	u = l.withJobs(0)
-	times = race(3, nil, u.doing("exec", "seq 10000000"), u.doing("exec", "seq 1000000"))
+	// The lines are of one length, so that ten times as many are ten times the log.
+	const tenMillion, oneMillion = "seq 10000001 20000000", "seq 10000001 11000000"
+	times = race(l.runs, nil, u.doing("exec", tenMillion), u.doing("exec", oneMillion))
 	compare("Following ten million lines", times[0], "one million", times[1], tenfoldLimit)
-	bound("Its peak memory", u.peakMB("exec", "seq 10000000"), peakLimitMB, " MB")
+	bound("Its peak memory", u.peakMB("exec", tenMillion), peakLimitMB, " MB")
 }
 
 func (l *lab) withJobs(count int) *user {
