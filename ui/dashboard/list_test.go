@@ -13,6 +13,8 @@ import (
 
 	"sandbar/engine/enginetest"
 	"sandbar/model"
+	"sandbar/model/testenv"
+	"sandbar/records"
 	"sandbar/ui/dashboard/keys"
 )
 
@@ -77,7 +79,8 @@ func TestTheMouseSelects(t *testing.T) {
 
 func TestACorruptRecordIsNamedOnceAndHidesNothing(t *testing.T) {
 	s, w := withRecords(t, "sound")
-	w.WriteFile(filepath.Join(w.Open().Paths().Records, "broken.json"), "{")
+	// Written in place it could be seen while empty, which is another error.
+	testenv.Check(t, records.WriteFile(filepath.Join(w.Open().Paths().Records, "broken.json"), []byte("{")))
 	s.see("1 error")
 	plant(t, w, "another", nil)
 	s.see("another", "sound", "1 error")
